@@ -1,0 +1,1 @@
+"""Everything the app does, without Qt: typed values in, typed values out."""

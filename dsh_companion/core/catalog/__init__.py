@@ -1,0 +1,1 @@
+"""What a home holds, cached in SQLite and kept current."""

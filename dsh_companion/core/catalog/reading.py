@@ -1,0 +1,73 @@
+"""Reading one session for the catalog: from the start, or from where it was left if the log has only grown."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dsh_companion.core import files
+from dsh_companion.core.catalog.session import Session, Stamp
+from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.dsh.log import LogReader, read_header
+from dsh_companion.core.dsh.naming import session_key
+from dsh_companion.core.dsh.numbering import Bookmark
+from dsh_companion.core.dsh.problems import Problem
+from dsh_companion.core.dsh.summary import Utterance
+
+_ANCHOR_BYTES = 256
+_BODY_IS_READABLE = (None, Problem.MISFRAMED, Problem.MISPLACED)
+
+
+def starting_point(home: Home, key: str, stamp: Stamp, known: Session | None) -> Session:
+    """The session under its new stamp, with `summarized` false if events remain to be read from its cursor."""
+    folder_name = key.partition("/")[2]
+    try:
+        if known and _continues(home, known, stamp):
+            return replace(known, stamp=stamp, summarized=stamp.log_size == known.cursor.offset)
+        if not stamp.log_name or files.is_link(home.sessions / key / stamp.log_name):
+            linked = files.is_link(home.sessions / key / stamp.log_name)
+            return Session(key, folder_name, stamp, problem=Problem.LINK if linked else Problem.UNREADABLE)
+        header, problem = read_header(home.sessions / key / stamp.log_name)
+    except OSError:
+        return Session(key, folder_name, stamp, problem=Problem.UNREADABLE)
+    if header and problem is None and not _is_in_place(home, key, session_key(header.cwd, header.id)):
+        problem = Problem.MISPLACED
+    return Session(key, header.id if header else folder_name, stamp, header, problem,
+                   summarized=problem not in _BODY_IS_READABLE)  # fmt: skip
+
+
+def summarize(home: Home, session: Session, keep: Callable[[list[Utterance], list[Bookmark]], None]) -> Session:
+    path, summary = session.log(home), session.summary.copy()
+    reader = LogReader(path, session.cursor)
+    try:
+        for batch in reader:
+            keep(*summary.fold(batch))
+        problem, anchor = session.problem or reader.problem, _anchor(path, reader.cursor.offset)
+    except OSError:
+        problem, anchor = Problem.UNREADABLE, 0
+    return replace(session, summary=summary, summarized=True, problem=problem, cursor=reader.cursor, anchor=anchor)
+
+
+def _continues(home: Home, known: Session, stamp: Stamp) -> bool:
+    old = known.stamp
+    same_file = (stamp.log_name, stamp.log_inode) == (old.log_name, old.log_inode)
+    if known.problem or not known.summarized or not same_file:
+        return False
+    if stamp.log_size <= old.log_size:
+        return (stamp.log_size, stamp.log_modified) == (old.log_size, old.log_modified)
+    return _anchor(known.log(home), known.cursor.offset) == known.anchor
+
+
+def _anchor(path: Path, offset: int) -> int:
+    with path.open("rb") as file:
+        file.seek(start := max(0, offset - _ANCHOR_BYTES))
+        return zlib.crc32(file.read(offset - start))
+
+
+def _is_in_place(home: Home, key: str, expected: str) -> bool:
+    """As in DSH, another spelling will do where the file system ignores letter case."""
+    wanted = home.sessions / expected
+    return key == expected or (
+        key.lower() == expected.lower() and wanted.exists() and wanted.samefile(home.sessions / key)
+    )

@@ -1,0 +1,61 @@
+"""A quick look at every session folder: names and file sizes, nothing opened."""
+
+import os
+import sys
+from pathlib import Path
+
+from dsh_companion.core import files
+from dsh_companion.core.catalog.session import Stamp
+from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.dsh.naming import LOCK_NAME, log_kind
+
+UNLISTABLE = Stamp("")
+
+
+def sweep(home: Home) -> dict[str, Stamp]:
+    stamps = {}
+    for project in _subfolders(home.sessions) if home.sessions.exists() else []:
+        try:
+            folders = [] if _is_link(project) else _subfolders(project.path)
+        except OSError:
+            continue
+        for folder in folders:
+            if stamp := UNLISTABLE if _is_link(folder) else stamp_of(folder.path, home.compressed):
+                stamps[f"{project.name}/{folder.name}"] = stamp
+    return stamps
+
+
+def stamp_of(folder: str, compressed: bool) -> Stamp | None:
+    """None if the folder holds no log."""
+    total, best, log = 0, (-1, False), None
+    try:
+        for name in os.listdir(folder):
+            if name == LOCK_NAME:
+                continue
+            # Not the listing's own figures: on Windows they lag behind a file that is being written.
+            info = os.stat(f"{folder}/{name}", follow_symlinks=False)
+            kind = log_kind(name)
+            total += info.st_size if kind else files.size_on_disk(Path(folder, name))
+            if kind and (rank := (kind.format, kind.compressed == compressed)) > best:
+                best, log = rank, (name, info.st_size, info.st_mtime_ns, info.st_ino & 0x7FFF_FFFF_FFFF_FFFF)
+    except FileNotFoundError:  # a temporary file came and went, or the session did
+        return stamp_of(folder, compressed) if os.path.isdir(folder) else None
+    except NotADirectoryError:
+        return None
+    except OSError:
+        return UNLISTABLE
+    return Stamp(*log, total) if log else None
+
+
+def _subfolders(folder: str | Path) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        return [entry for entry in entries if entry.is_dir() and _is_text(entry.name)]
+
+
+def _is_text(name: str) -> bool:
+    """DSH's own names are ASCII. One that is not even Unicode could be neither stored nor shown."""
+    return name.isascii() or name == name.encode(errors="replace").decode()
+
+
+def _is_link(entry: os.DirEntry[str]) -> bool:
+    return files.is_link(entry.path) if sys.platform == "win32" else entry.is_symlink()

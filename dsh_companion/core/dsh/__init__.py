@@ -1,0 +1,1 @@
+"""DSH's files, and the only code that knows their formats."""

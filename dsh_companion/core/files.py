@@ -1,0 +1,149 @@
+"""Writes and renames that survive a crash."""
+
+import errno
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+TEMPORARY_SUFFIX = ".companion-tmp"
+_JUNCTION_TAG = 0xA0000003
+
+
+def is_link(path: str | Path) -> bool:
+    """True for a symbolic link, and for a Windows junction."""
+    try:
+        info = os.lstat(path)
+    except FileNotFoundError:
+        return False
+    return stat.S_ISLNK(info.st_mode) or getattr(info, "st_reparse_tag", 0) == _JUNCTION_TAG
+
+
+def files_under(path: Path) -> Iterator[Path]:
+    """The path itself if it is no folder, else every file below it. Links are listed and never followed."""
+    if is_link(path) or not path.is_dir():
+        yield path
+        return
+    for child in path.iterdir():
+        yield from files_under(child)
+
+
+def size_on_disk(path: Path) -> int:
+    return sum(file.lstat().st_size for file in files_under(path))
+
+
+def sync_folders(folders: Iterable[Path]) -> None:
+    """Make renames durable. Windows cannot open a folder this way, and NTFS journals them itself."""
+    if sys.platform == "win32":
+        return
+    for folder in set(folders):
+        with suppress(OSError):  # the folder has moved on, or its file system has no such call
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[BinaryIO]:
+    """A file that only its owner can read, on disk for certain once the block ends."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_new(path: Path, content: bytes) -> None:
+    with new_file(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write `path` whole or not at all. A file that is there keeps its permissions."""
+    temporary = path.with_name(f".{os.urandom(6).hex()}{TEMPORARY_SUFFIX}")
+    try:
+        with new_file(temporary) as file:
+            yield file
+        with suppress(FileNotFoundError):
+            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+        rename(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            temporary.unlink()
+        raise
+    sync_folders([path.parent])
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def rename(source: Path, target: Path) -> None:
+    """Windows refuses while a virus scanner, an indexer or our own reader has a file open, so wait a little there."""
+    for pause in (0.01, 0.05, 0.2, 0.5, 1) if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    return os.replace(source, target)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename, also between disks: at every moment at least one of the two paths holds everything."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        rename(source, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        _move_between_disks(source, target)
+
+
+def _move_between_disks(source: Path, target: Path) -> None:
+    import shutil
+
+    # One level deeper than a session folder, where DSH does not look.
+    arriving, leaving = (path.with_name(TEMPORARY_SUFFIX) / path.name for path in (target, source))
+    remove(arriving)
+    try:
+        for file in files_under(source):
+            copy = arriving / file.relative_to(source)
+            if is_link(file):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.symlink_to(file.readlink())
+                continue
+            with file.open("rb") as original, new_file(copy) as duplicate:
+                shutil.copyfileobj(original, duplicate)
+            shutil.copystat(file, copy)
+        rename(arriving, target)
+    finally:
+        remove(arriving.parent)
+    sync_folders([target, target.parent])
+    leaving.parent.mkdir(exist_ok=True)
+    rename(source, leaving)
+    remove(leaving.parent)
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a folder for good, if it is there. A link goes; what it points to stays."""
+    if not os.path.lexists(path):
+        return
+    if not is_link(path) and path.is_dir():
+        for child in path.iterdir():
+            remove(child)
+        path.rmdir()
+        return
+    try:
+        path.unlink()
+    except PermissionError:
+        if sys.platform != "win32" or is_link(path):
+            raise
+        path.chmod(stat.S_IWRITE)  # DSH marks attachments read-only, which on Windows also forbids deleting them
+        path.unlink()
