@@ -1,0 +1,1 @@
+"""The one road that every change takes: claim, recheck, journal, act, tell DSH, receipt."""

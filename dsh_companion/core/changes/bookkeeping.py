@@ -1,0 +1,165 @@
+"""Telling DSH where sessions stand: through the bridge, in its registry file, or once it has quit."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from dsh_companion.core import files, places, stored
+from dsh_companion.core.catalog.session import Session
+from dsh_companion.core.catalog.snapshot import Snapshot
+from dsh_companion.core.display import now_ms
+from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.dsh.registry import Placement, Registry, last_first, read_registry, write_placements
+from dsh_companion.core.dsh.storages import sidebar_values
+from dsh_companion.core.errors import Refused, explain
+from dsh_companion.core.host.bridge import Bridge, HostError, HostSilent
+from dsh_companion.core.host.status import HostStatus
+from dsh_companion.core.i18n import tr
+
+_WATCH_MS = 7 * 86_400_000
+
+
+class _Placements(stored.Record, frozen=True):
+    placements: list[Placement] = []
+    written_at: int = 0
+
+
+def _waiting_path(home: Home) -> Path:
+    return places.queue_folder(home) / "bookkeeping.json"
+
+
+def _watched_path(home: Home) -> Path:
+    return home.companion / "placed.json"
+
+
+def _load(path: Path) -> _Placements:
+    try:
+        return stored.load(path, _Placements)
+    except FileNotFoundError:
+        return _Placements()
+    except Refused:  # set aside, so that it neither blocks every change nor is lost
+        with suppress(OSError):
+            files.rename(path, path.with_suffix(".unreadable"))
+        return _Placements()
+
+
+def _save(path: Path, placements: Iterable[Placement]) -> None:
+    if listed := list(placements):
+        stored.save(path, _Placements(listed, now_ms()))
+    else:
+        path.unlink(missing_ok=True)
+
+
+def waiting_placements(home: Home) -> list[Placement]:
+    return _load(_waiting_path(home)).placements
+
+
+def intended_registry(home: Home) -> Registry:
+    """The registry as it will be once DSH has been told everything."""
+    registry = read_registry(home)
+    registry.place(waiting_placements(home))
+    return registry
+
+
+def tell(home: Home, host: HostStatus, snapshot: Snapshot, placements: list[Placement], rows: list[str]) -> list[str]:
+    """Bring DSH's page in line with the disk for `rows`, and its registry with `placements`. Gives notes for the user.
+
+    What cannot be done now is stored, and tried again by each later call.
+    """
+    stored_before = waiting_placements(home)
+    latest = {placement.id: placement for placement in (*_overwritten(home, snapshot), *stored_before, *placements)}
+    # The disk has the last word: bookkeeping never names a session that is gone.
+    wanted = [placement if id in snapshot.by_id else Placement(id) for id, placement in latest.items()]
+    notes, waiting = list[str](), wanted
+    if host.connected:
+        rows = list(dict.fromkeys([*rows, *latest]))
+        failed = {placement for bridge in host.bridges for placement in _tell_bridge(bridge, snapshot, wanted, rows)}
+        waiting = [placement for placement in wanted if placement in failed]
+    elif host.running:
+        # DSH may never have noticed a session's absence. Then there is nothing to put back over the user's later marks.
+        current = snapshot.registry.placements(latest)
+        waiting = [placement for placement in wanted if _essentials(placement) != _essentials(current[placement.id])]
+    elif wanted:
+        try:
+            write_placements(home, wanted)
+            waiting = []
+        except (Refused, OSError) as error:
+            notes.append(explain(error))
+    if waiting != stored_before:
+        _save(_waiting_path(home), waiting)
+    if placements or waiting != stored_before:
+        _watch(home, [] if host.connected else list(set(wanted) - set(waiting)), latest)
+    if placements and host.running and (waiting or not host.connected):
+        notes.append(tr("DSH's sidebar catches up when its page is reloaded, and its bookkeeping when it quits."))
+    return notes
+
+
+def has_news(home: Home, snapshot: Snapshot) -> bool:
+    return _waiting_path(home).exists() or bool(_overwritten(home, snapshot))
+
+
+def _essentials(placement: Placement) -> tuple[str | None, bool, bool]:
+    return placement.workspace, placement.archived, placement.pin is None
+
+
+def _watch(home: Home, written: list[Placement], superseded: Iterable[str]) -> None:
+    watched = _load(_watched_path(home))
+    kept = {p.id: p for p in watched.placements if now_ms() - watched.written_at < _WATCH_MS}
+    for id in superseded:
+        kept.pop(id, None)
+    _save(_watched_path(home), [*kept.values(), *written][-5000:])
+
+
+def _overwritten(home: Home, snapshot: Snapshot) -> list[Placement]:
+    """What we wrote and an unseen DSH has undone since. Changed marks alone may be the user's doing."""
+    watched = _load(_watched_path(home))
+    if now_ms() - watched.written_at > _WATCH_MS:
+        return []
+    current = snapshot.registry.placements({placement.id for placement in watched.placements})
+    folders = {workspace.path for workspace in snapshot.registry.workspaces}
+    return [
+        placement
+        for placement in watched.placements
+        if (
+            placement.workspace in folders and current[placement.id].workspace is None
+            if placement.id in snapshot.by_id
+            else current[placement.id] != Placement(placement.id)
+        )
+    ]
+
+
+def _tell_bridge(bridge: Bridge, snapshot: Snapshot, placements: list[Placement], rows: list[str]) -> list[Placement]:
+    """Gives the placements that this DSH did not take."""
+    untold = dict.fromkeys(last_first(placements))
+    with suppress(HostSilent):
+        loaded = bridge.loaded() if rows else {}
+        for id in rows:
+            with suppress(HostError):
+                if id not in snapshot.by_id:
+                    bridge.call("removed", sessionId=id)
+                elif id not in loaded:
+                    bridge.call("added", summary=_sidebar_row(snapshot.by_id[id]))
+        for placement in list(untold):
+            with suppress(HostError):
+                bridge.place(placement)
+                del untold[placement]
+        for placement in placements:
+            if placement.id in snapshot.by_id:
+                with suppress(HostError):
+                    bridge.call("remember", sessionId=placement.id)
+    return list(untold)
+
+
+def _sidebar_row(session: Session) -> dict[str, Any]:
+    """An item of DSH's `session/list`, made here because that call reads every log's header."""
+    origin, values = session.header and session.header.origin, sidebar_values(session.summary)
+    optional = {"cwd": session.cwd, "parentSessionId": session.parent, "origin": origin}
+    return {
+        "sessionId": session.id,
+        "updatedAt": session.active_at,
+        "agentAvailable": False,
+        "running": False,
+        "blank": session.is_blank,
+        "projections": {"kind": "cached", "asOfSeq": max(0, session.cursor.seq - 1), "values": values},
+    } | {name: value for name, value in optional.items() if value is not None}

@@ -1,0 +1,135 @@
+"""Our own trash: a folder for each entry, with `entry.json` and the items under their numbers."""
+
+import filecmp
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from dsh_companion.core import files, places, stored
+from dsh_companion.core.changes.change import Change, Move, Stage, Steps
+from dsh_companion.core.display import now_ms
+from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.dsh.registry import Placement
+from dsh_companion.core.errors import Refused, Stale, explain
+from dsh_companion.core.i18n import tr
+
+_ENTRY_FILE = "entry.json"
+
+
+class Item(msgspec.Struct, frozen=True, omit_defaults=True):
+    origin: str  # the `Home.address` that a restore gives it
+    kind: Literal["data", "session", "cache"] = "data"  # a cache may be missing, and DSH may have made a new one
+    session_id: str | None = None
+
+
+class Entry(stored.Record, frozen=True, kw_only=True):
+    id: str  # of the session, or a name for the group of files
+    title: str
+    deleted_at: int = 0
+    bytes: int = 0
+    cwd: str | None = None
+    items: tuple[Item, ...] = ()
+    placements: tuple[Placement, ...] = ()
+
+    @property
+    def session_ids(self) -> list[str]:
+        return [item.session_id for item in self.items if item.kind == "session" and item.session_id]
+
+
+class Trashed(msgspec.Struct, frozen=True):
+    name: str  # of the entry's folder
+    entry: Entry
+    problem: str | None = None
+
+    def restoration(self) -> "Restoration":
+        return Restoration(id=self.entry.id, title=self.entry.title, name=self.name)
+
+    def purge(self) -> "Purge":
+        return Purge(id=self.entry.id, title=self.entry.title, name=self.name, bytes=self.entry.bytes)
+
+
+def trashed(home: Home) -> list[Trashed]:
+    """Newest first. An entry whose record cannot be read is listed with its problem."""
+    found = []
+    for folder in places.trash_folder(home).glob("*"):
+        try:
+            found.append(Trashed(folder.name, stored.load(folder / _ENTRY_FILE, Entry)))
+        except (Refused, OSError) as error:
+            if folder.is_dir():
+                entry = Entry(id=folder.name, title=folder.name, bytes=files.size_on_disk(folder))
+                found.append(Trashed(folder.name, entry, explain(error)))
+    return sorted(found, key=lambda found: (found.entry.deleted_at, found.name), reverse=True)
+
+
+def steps_into_trash(stage: Stage, entry: Entry, paths: list[Path], permanent: bool = False) -> Steps:
+    """`paths` are where the entry's items lie now. DSH's bookkeeping forgets the sessions of its placements.
+
+    A permanent delete goes by way of the trash too, so that an interruption can only keep too much.
+    """
+    entry = msgspec.structs.replace(entry, deleted_at=now_ms())
+    name = f"{entry.deleted_at}-{os.urandom(4).hex()}"
+    folder = places.trash_folder(stage.home) / name
+    files.write_new(stage.folder / "entry" / _ENTRY_FILE, stored.encode(entry))
+    steps = Steps(
+        moves=[Move(stage.folder / "entry", folder)],
+        placements=[Placement(placement.id) for placement in entry.placements],
+        bytes=entry.bytes,
+        undo=None if permanent else Trashed(name, entry).restoration(),
+        sequel=Trashed(name, entry).purge() if permanent else None,
+    )
+    for number, (item, path) in enumerate(zip(entry.items, paths, strict=True)):
+        (steps.followups if item.kind == "cache" else steps.moves).append(Move(path, folder / str(number)))
+    return steps
+
+
+def _entry_folder(home: Home, name: str) -> Path:
+    folder = home.path(f"{home.address(places.trash_folder(home))}/{name}")
+    if not folder.exists():
+        raise Stale(tr("It is no longer in the trash."))
+    return folder
+
+
+class Restoration(Change, frozen=True, kw_only=True, tag="restore"):
+    name: str
+
+    def describe(self) -> str:
+        return tr("Restore “{title}”", title=self.title)
+
+    def stage(self, stage: Stage) -> Steps:
+        folder = _entry_folder(stage.home, self.name)
+        entry = stored.load(folder / _ENTRY_FILE, Entry)
+        steps = Steps(placements=list(entry.placements), bytes=entry.bytes)
+        for number, item in enumerate(entry.items):
+            move = Move(folder / str(number), stage.home.path(item.origin))
+            if item.kind == "cache":
+                steps.followups.append(move)
+            elif os.path.lexists(move.source) and not _same_content(*move):
+                if item.kind == "session" and item.session_id in stage.snapshot.by_id:
+                    raise Refused(tr("A session with the id {id} already exists.", id=item.session_id))
+                steps.moves.append(move)
+        stage.folder.mkdir(parents=True)
+        steps.followups.append(Move(folder, stage.folder / "emptied"))
+        return steps
+
+
+def _same_content(first: Path, second: Path) -> bool:
+    return first.is_file() and second.is_file() and filecmp.cmp(first, second, shallow=False)
+
+
+class Purge(Change, frozen=True, kw_only=True, tag="purge"):
+    """The entry leaves the trash in one rename, and is deleted with the journal's folder."""
+
+    name: str
+    bytes: int = 0
+
+    def describe(self) -> str:
+        return tr("Delete “{title}” permanently", title=self.title)
+
+    def stage(self, stage: Stage) -> Steps:
+        move = Move(_entry_folder(stage.home, self.name), stage.folder)
+        with suppress(OSError):  # any of them may hold the entry's text; one that is being copied goes at a later start
+            files.remove(places.staged_exports_folder(stage.home))
+        return Steps(moves=[move], bytes=self.bytes)

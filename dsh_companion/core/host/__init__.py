@@ -1,0 +1,1 @@
+"""The running DSH: whether it is there, and the bridge into it."""

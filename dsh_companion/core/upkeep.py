@@ -1,0 +1,49 @@
+"""What is left to do in a home: interrupted changes, queued ones, and bookkeeping that waited for DSH."""
+
+from dsh_companion.core.catalog.catalog import Catalog
+from dsh_companion.core.changes import bookkeeping, queue
+from dsh_companion.core.changes.journal import Journal
+from dsh_companion.core.changes.marks import Archiving
+from dsh_companion.core.changes.receipt import Receipt
+from dsh_companion.core.changes.road import carry_out, exclusively, host_now, recover
+from dsh_companion.core.changes.trash import Restoration
+from dsh_companion.core.cleanup.delete import Deletion
+from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.host.install import forget_dead_hosts
+
+QUEUEABLE = (Deletion, Restoration, Archiving)
+
+
+def queued_changes(home: Home) -> list[queue.Queued]:
+    return queue.read_queue(home, QUEUEABLE)
+
+
+def settle(catalog: Catalog) -> Receipt:
+    """Do whatever of it can be done now. With nothing left to do, this writes nothing."""
+    home = catalog.home
+    due = any(queued.held is None for queued in queued_changes(home))
+    if not (due or Journal.interrupted(home) or bookkeeping.has_news(home, catalog.refresh())):
+        return Receipt()
+    with exclusively(home):
+        notes = recover(catalog)
+        snapshot = catalog.refresh()
+        host = host_now(catalog, snapshot)
+        notes += bookkeeping.tell(home, host, snapshot, [], [])
+        receipt = Receipt() if host.running else _run_queue(catalog)
+        forget_dead_hosts(home)
+    receipt.notes += notes
+    return receipt
+
+
+def _run_queue(catalog: Catalog) -> Receipt:
+    due = [(queued, queued.change) for queued in queued_changes(catalog.home) if queued.change and not queued.held]
+    receipt = carry_out(catalog, [change for _, change in due])
+    outcomes = {id(outcome.change): outcome for outcome in (*receipt.done, *receipt.skipped, *receipt.failed)}
+    present = catalog.refresh().sessions
+    for queued, change in due:
+        outcome = outcomes[id(change)]
+        if outcome.code == "done" or (change.claims and change.claims[0].key not in present):
+            queue.dequeue(catalog.home, [queued.name])
+        elif outcome.code != "locked":
+            queue.hold(catalog.home, queued, outcome.reason or outcome.code)
+    return receipt
