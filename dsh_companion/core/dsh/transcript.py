@@ -31,6 +31,11 @@ class Exchange(msgspec.Struct):
         spoken = (event for event in self.events if event.is_prompt or event.type == "assistant/message")
         return next((event.message.id.startswith(HIDDEN_ID) for event in spoken), False)
 
+    @property
+    def seed_end(self) -> int:
+        """How many events a fork inherited, if the mark of that lies in this exchange; else 0."""
+        return max((e.seq for e in self.events if e.type == "session/end-seed" and e.data.inherited), default=0)
+
     def entries(self) -> list[Entry]:
         return entries_of(self.events)
 

@@ -1,0 +1,1 @@
+"""Reading a session's history, and editing it reversibly."""

@@ -1,0 +1,124 @@
+"""A line for each exchange of a session, read in one pass that keeps no tool output."""
+
+import time
+from collections.abc import Callable
+from enum import StrEnum
+from typing import NamedTuple
+
+import msgspec
+
+from dsh_companion.core.display import one_line
+from dsh_companion.core.dsh.numbering import Bookmark
+from dsh_companion.core.dsh.problems import Problem
+from dsh_companion.core.dsh.surface import Node, Shadows, nodes_of
+from dsh_companion.core.dsh.transcript import FIRST, Exchange
+from dsh_companion.core.history.reading import History
+
+_PREVIEW_SECONDS = 0.1
+
+
+class Context(StrEnum):
+    """Whether the model still gets the exchange itself."""
+
+    PRESENT = "present"
+    COMPACTED = "compacted"  # a summary stands for all or part of it
+    TOMBSTONED = "tombstoned"  # another plugin took all or part of it out
+
+
+class PromptLine(NamedTuple):
+    seq: int
+    time: int
+    preview: str  # one line of plain text; the names of its attachments if it has no text
+
+
+class Row(msgspec.Struct, frozen=True, gc=False):
+    bookmark: Bookmark  # for `History.page`
+    time: int
+    prompts: tuple[PromptLine, ...]  # the opening one, then those that steered; none if DSH started the session
+    reply: str  # a preview of the last one
+    tokens: int  # about how many it holds in the model's context now
+    deleted: bool = False
+    restorable: bool = False
+    edited: bool = False
+    inherited: bool = False  # copied from the session that this one was forked from
+    context: Context = Context.PRESENT
+
+    @property
+    def number(self) -> int:
+        return self.bookmark.number
+
+
+class _Read(NamedTuple):
+    """A row before later events have had their say, and what is needed for that."""
+
+    row: Row
+    nodes: list[Node]
+    first_seq: int
+    seed_end: int
+
+
+class Outline(msgspec.Struct, frozen=True):
+    rows: list[Row]  # `rows[n - 1]` is exchange n
+    problem: Problem | None  # damage that ended the reading
+    _read: list[_Read]
+    _file: tuple[str, str, int]
+
+
+def read_outline(
+    history: History, earlier: Outline | None = None, preview: Callable[[list[Row]], None] | None = None
+) -> Outline:
+    """With the `earlier` outline of a session that has only grown, just its last exchange and the new ones are read.
+
+    `preview` gets the rows so far every 0.1 s, and may raise `Cancelled`. Their `tokens`, `inherited` and `context`
+    are not final.
+    """
+    session = history.session
+    file = session.key, session.stamp.log_name, session.stamp.log_inode
+    read = list(earlier._read) if earlier and earlier._file == file and not earlier.problem else []
+    transcript = history.transcript(read.pop().row.bookmark if read else FIRST)
+    shown_at = time.monotonic()
+    for exchange in transcript:
+        read.append(_read(history, exchange))
+        if preview and time.monotonic() - shown_at > _PREVIEW_SECONDS:
+            preview([one.row for one in read])
+            shown_at = time.monotonic()
+    inherited_events = (session.header and session.header.seed_length) or max((one.seed_end for one in read), default=0)
+    return Outline(_settle(read, inherited_events), transcript.problem, read, file)
+
+
+def _read(history: History, exchange: Exchange) -> _Read:
+    shown, nodes = history.show(exchange), nodes_of(exchange.events)
+    prompts = tuple(
+        PromptLine(p.seq, p.time, one_line(p.text or ", ".join(attachment.name for attachment in p.attachments)))
+        for p in shown.prompts
+    )
+    row = Row(
+        exchange.bookmark,
+        prompts[0].time if prompts else exchange.events[0].time,
+        prompts,
+        one_line(replies[-1].text) if (replies := shown.replies) else "",
+        sum([node.tokens for node in nodes if node.span is None]),
+        shown.deleted,
+        shown.restorable,
+        bool(shown.edited),
+    )
+    return _Read(row, nodes, exchange.events[0].seq, exchange.seed_end if history.session.parent else 0)
+
+
+def _settle(read: list[_Read], inherited_events: int) -> list[Row]:
+    shadows, pruned = Shadows[Context](), dict[int, int]()
+    for node in [node for one in read for node in one.nodes if node.span]:
+        assert node.span
+        if node.kind == "pruned":
+            pruned[shadows.stand_in(node.seq, node.span)[0]] = node.tokens
+        else:
+            shadows.cover(node.seq, node.span, Context.COMPACTED if node.kind == "summary" else Context.TOMBSTONED)
+    rows = []
+    for row, nodes, first_seq, _ in read:
+        changes: dict[str, object] = {"inherited": True} if first_seq < inherited_events else {}
+        if shadows:
+            own = [(node, shadows.over(node.seq)) for node in nodes if node.span is None]
+            changes["tokens"] = sum(pruned.get(node.seq, node.tokens) for node, cause in own if not cause)
+            changes["context"] = next((cause for _, cause in own if cause), Context.PRESENT)
+        rows.append(msgspec.structs.replace(row, **changes) if changes else row)
+    return rows

@@ -1,0 +1,79 @@
+"""A session's exchanges as we show them: the log, with the text of deleted ones from the vault."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import msgspec
+
+from dsh_companion.core.catalog.catalog import Catalog
+from dsh_companion.core.catalog.session import Session
+from dsh_companion.core.catalog.snapshot import Snapshot
+from dsh_companion.core.dsh.entries import Compaction, Entry, Prompt, Reply, entries_of
+from dsh_companion.core.dsh.events import Event, decode_events
+from dsh_companion.core.dsh.numbering import Bookmark
+from dsh_companion.core.dsh.transcript import FIRST, Exchange, Transcript
+from dsh_companion.core.history.vault import Vault
+
+
+class Shown(msgspec.Struct, frozen=True):
+    """One exchange. If it is `deleted`, its entries are those that a restore would bring back."""
+
+    number: int
+    entries: list[Entry]
+    deleted: bool = False
+    restorable: bool = False  # false for a deleted one whose text is not in this home's vault
+    edited: frozenset[int] = frozenset()  # the seqs of the entries whose text can be reverted
+
+    @property
+    def prompts(self) -> list[Prompt]:
+        """The one that opened it, then those that steered it."""
+        return [entry for entry in self.entries if isinstance(entry, Prompt)]
+
+    @property
+    def replies(self) -> list[Reply]:
+        """Those with text. The last is the answer."""
+        return [entry for entry in self.entries if isinstance(entry, Reply) and entry.text]
+
+    @property
+    def compactions(self) -> list[Compaction]:
+        return [entry for entry in self.entries if isinstance(entry, Compaction)]
+
+
+class History:
+    """One session as of one snapshot: make a new one when the session changes. Every method reads the disk."""
+
+    def __init__(self, catalog: Catalog, snapshot: Snapshot, session: Session) -> None:
+        self.session, self._catalog = session, catalog
+        self.vault = Vault(catalog.home, snapshot, session)
+
+    def page(self, first: int | Bookmark, count: int) -> list[Shown]:
+        """Up to `count` exchanges from `first` on. The last number is `session.summary.exchanges`."""
+        return list(islice(self.exchanges(first), count))
+
+    def exchanges(self, first: int | Bookmark = 1) -> Iterator[Shown]:
+        number = first.number if isinstance(first, Bookmark) else first
+        start = first if isinstance(first, Bookmark) else self.bookmark(first)
+        return (self.show(exchange) for exchange in self.transcript(start) if exchange.number >= number)
+
+    def bookmark(self, number: int) -> Bookmark:
+        """The exchange's own, or the log's start while the catalog does not know it yet."""
+        return (number > 1 and self._catalog.query(lambda store: store.bookmark(self.session.key, number))) or FIRST
+
+    def transcript(self, start: Bookmark = FIRST) -> Transcript:
+        return Transcript(self.session.log(self._catalog.home), start)
+
+    def show(self, exchange: Exchange) -> Shown:
+        events, edited, deleted = exchange.events, set(), exchange.deleted
+        if find := self.vault.within(events[0].seq, events[-1].seq):
+            events = list(events)
+            for index, event in enumerate(events):
+                if kept := next((kept for kept in find(event.seq) if _event(kept.written) == event), None):
+                    events[index] = _event(kept.visible) or event
+                    if kept.edited and event.surface_op:
+                        edited.add(event.seq)
+        restorable = deleted and not Exchange(exchange.bookmark, events).deleted
+        return Shown(exchange.number, entries_of(events), deleted, restorable, frozenset(edited))
+
+
+def _event(line: str) -> Event | None:
+    return next(iter(decode_events(line.encode() + b"\n")[0]), None)

@@ -1,0 +1,105 @@
+"""The vault: the original of every line that we changed in a log. docs/history-editing.md describes its format.
+
+It records no state of its own. An entry counts while the log holds what the entry says we wrote, so the vault is
+right for the old log and for the new one, wherever an edit was interrupted.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from dsh_companion.core import places, stored
+from dsh_companion.core.catalog.session import Session
+from dsh_companion.core.catalog.snapshot import Snapshot
+from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.errors import Refused, explain
+from dsh_companion.core.i18n import tr
+
+_NAME = re.compile(r"([0-9]+)-([0-9]+)-([0-9]+)-[0-9a-f]+\.json")
+
+
+class Kept(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """Whole lines of a log, as text."""
+
+    seq: int
+    original: str
+    written: str  # what stands in the log in its place
+    edited: str | None = None  # what it reads while it is not deleted, if the user changed that
+
+    @property
+    def visible(self) -> str:
+        return self.edited or self.original
+
+
+class VaultRecord(stored.Record, frozen=True, kw_only=True):
+    session_id: str
+    format: int  # of the log that the lines were taken from
+    entries: list[Kept]
+
+
+class Shelf(NamedTuple):
+    """A record's file. Its name says which seqs it may hold, so that only those needed are read."""
+
+    made_at: int
+    first: int
+    last: int
+    path: Path
+
+
+def shelf_name(made_at: int, entries: list[Kept]) -> str:
+    return f"{made_at}-{entries[0].seq}-{entries[-1].seq}-{os.urandom(3).hex()}.json"
+
+
+def _shelves(home: Home, session_id: str) -> list[Shelf]:
+    """Newest first."""
+    named = ((_NAME.fullmatch(path.name), path) for path in places.vault_folder(home, session_id).glob("*.json"))
+    return sorted((Shelf(int(m[1]), int(m[2]), int(m[3]), path) for m, path in named if m), reverse=True)
+
+
+class Vault:
+    """What one session can restore from: its own records, then those of the sessions that it was forked from."""
+
+    def __init__(self, home: Home, snapshot: Snapshot, session: Session) -> None:
+        self._format = session.format
+        self.own = _shelves(home, session.id)
+        self.problems: dict[Path, str] = {}  # why records that were needed could not be read
+        self.entries = lru_cache(maxsize=16)(self._load)
+        self._shelves, seen = list(self.own), {session.id}
+        while (header := session.header) and header.is_seeded and session.parent not in seen:
+            if (parent := snapshot.by_id.get(session.parent or "")) is None:
+                break
+            # The fork took the log as it was then, so what was recorded before that comes first.
+            self._shelves += sorted(_shelves(home, parent.id), key=lambda shelf: shelf.made_at > header.created_at)
+            seen.add(parent.id)
+            session = parent
+
+    def within(self, first: int, last: int) -> "Finder | None":
+        """A way to look up the seqs from `first` to `last`, unless the vault has none of them."""
+        shelves = [shelf for shelf in self._shelves if shelf.first <= last and first <= shelf.last]
+
+        def find(seq: int) -> Iterator[Kept]:
+            for shelf in shelves:
+                if shelf.first <= seq <= shelf.last and (kept := self.entries(shelf).get(seq)):
+                    yield kept
+
+        return find if shelves else None
+
+    def _load(self, shelf: Shelf) -> dict[int, Kept]:
+        try:
+            record = stored.load(shelf.path, VaultRecord)
+            if record.format != self._format:
+                raise Refused(tr("{path} was made before DSH upgraded this log, and cannot be put back into it.",
+                                 path=shelf.path))  # fmt: skip
+        except (Refused, OSError) as error:
+            self.problems[shelf.path] = explain(error)
+            return {}
+        return {kept.seq: kept for kept in record.entries}
+
+
+Finder = Callable[[int], Iterator[Kept]]
+"""Gives the entries for a seq, the likeliest first."""
