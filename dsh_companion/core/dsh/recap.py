@@ -17,9 +17,7 @@ LATE_ANSWER, SUBAGENT_REPORT = "user-question-reply", "subagent-settled"
 _SHELLS = ("bash", "pwsh")
 _WRITERS = ("write", "edit", "str_replace_editor")
 _EXIT_CODE = re.compile(r"\[(?:Command finished with )?exit code:? (-?\d+)\]\s*$")
-_INSTRUCTION_FILE = re.compile(
-    r"(?m)^(?:(?:Additional i|Updated i|I)nstructions from|Instructions (removed)): (.+)"ULTILINE
-)
+_INSTRUCTION_FILE = re.compile(r"(?m)^(?:(?:Additional i|Updated i|I)nstructions from|Instructions (removed)): (.+)")
 
 
 class Noted(NamedTuple):
