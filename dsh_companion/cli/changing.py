@@ -49,8 +49,10 @@ def report(arguments: Namespace, receipt: Receipt) -> int:
     for outcome in (*receipt.skipped, *receipt.failed):
         warn(refusal_line(outcome))
     codes = {outcome.code for outcome in receipt.skipped}
-    if "locked" in codes:
-        warn(tr("Run “dsh-companion connect”, or quit DSH, or add --queue."))
+    if any(outcome.code == "locked" and not outcome.change.needs_dsh_stopped for outcome in receipt.skipped):
+        warn(tr("Run “dsh-companion connect” to do this while DSH runs."))
+    if "locked" in codes and hasattr(arguments, "queue"):
+        warn(tr("Add --queue to have it done once DSH has quit."))
     if "busy" in codes and hasattr(arguments, "stop") and not arguments.stop:
         warn(tr("Add --stop to stop that work."))
     return 0 if receipt.complete else 1

@@ -59,7 +59,7 @@ def _agreed(arguments: Namespace, action: str) -> bool:
 def _print(arguments: Namespace, home: Home) -> HostStatus:
     host = look(home, sweep(home))
     if arguments.json:
-        facts = {"running": host.running, "connected": host.connected, "installed": install.is_installed(home)}
+        facts = {"running": host.running, "connected": host.connected, "installed": host.installed}
         print_json(facts | {"hosts": len(host.bridges), "problem": host.trouble, "home": str(home.root)})
     else:
         say(" ".join(filter(None, [host.sentence, host.trouble])))

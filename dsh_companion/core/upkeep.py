@@ -18,11 +18,15 @@ def queued_changes(home: Home) -> list[queue.Queued]:
     return queue.read_queue(home, QUEUEABLE)
 
 
+def is_waiting(home: Home) -> bool:
+    due = any(queued.held is None for queued in queued_changes(home))
+    return due or bool(Journal.interrupted(home) or bookkeeping.waiting_placements(home))
+
+
 def settle(catalog: Catalog) -> Receipt:
     """Do whatever of it can be done now. With nothing left to do, this writes nothing."""
     home = catalog.home
-    due = any(queued.held is None for queued in queued_changes(home))
-    if not (due or Journal.interrupted(home) or bookkeeping.has_news(home, catalog.refresh())):
+    if not (is_waiting(home) or bookkeeping.overwritten(home, catalog.refresh())):
         return Receipt()
     with exclusively(home):
         notes = recover(catalog)

@@ -46,6 +46,7 @@ function operations(ctx) {
       const log = await ctx.get('sessionQuery').observeSession(sessionId, {})
       try { cache.coldSnapshot(log.header, log.inheritedEventCount, log.events) } finally { log[Symbol.dispose]() }
     },
+    recache: ({ sessionId, record }) => ctx.get('sessionProjectionCache')?.put(sessionId, record.identity, record.rows),
     async attach({ sessionId, path }) {
       const workspace = ctx.workspaceRegistry.list().find((known) => known.path === path) ?? await ctx.workspaceRegistry.create(path)
       await workspace.attachSession(sessionId)

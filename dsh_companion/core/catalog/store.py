@@ -13,7 +13,7 @@ from dsh_companion.core.dsh.numbering import Bookmark
 from dsh_companion.core.dsh.summary import Utterance
 
 # Raise it with any change to the tables, `Session` or `Summary`: a cache of another version is rebuilt.
-_SCHEMA_VERSION = 1
+_SCHEMA_VERSION = 2
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sessions (key TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;

@@ -9,9 +9,10 @@ from dsh_companion.core import files, places, stored
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.display import now_ms
+from dsh_companion.core.dsh.events import MALFORMED
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.registry import Placement, Registry, last_first, read_registry, write_placements
-from dsh_companion.core.dsh.storages import sidebar_values
+from dsh_companion.core.dsh.storages import projection_record, sidebar_values
 from dsh_companion.core.errors import Refused, explain
 from dsh_companion.core.host.bridge import Bridge, HostError, HostSilent
 from dsh_companion.core.host.status import HostStatus
@@ -68,9 +69,11 @@ def tell(home: Home, host: HostStatus, snapshot: Snapshot, placements: list[Plac
     What cannot be done now is stored, and tried again by each later call.
     """
     stored_before = waiting_placements(home)
-    latest = {placement.id: placement for placement in (*_overwritten(home, snapshot), *stored_before, *placements)}
+    latest = {placement.id: placement for placement in (*overwritten(home, snapshot), *stored_before, *placements)}
     # The disk has the last word: bookkeeping never names a session that is gone.
-    wanted = [placement if id in snapshot.by_id else Placement(id) for id, placement in latest.items()]
+    wanted = [
+        placement if id in snapshot.by_id or placement.leftover else Placement(id) for id, placement in latest.items()
+    ]
     notes, waiting = list[str](), wanted
     if host.connected:
         rows = list(dict.fromkeys([*rows, *latest]))
@@ -95,8 +98,12 @@ def tell(home: Home, host: HostStatus, snapshot: Snapshot, placements: list[Plac
     return notes
 
 
-def has_news(home: Home, snapshot: Snapshot) -> bool:
-    return _waiting_path(home).exists() or bool(_overwritten(home, snapshot))
+def recache(home: Home, host: HostStatus, session_ids: list[str]) -> None:
+    """A running DSH serves its own copy of a cache record, which still has the text from before an edit."""
+    for bridge in host.bridges:
+        for id in session_ids:
+            with suppress(Refused, OSError, KeyError, *MALFORMED):
+                bridge.call("recache", sessionId=id, record=projection_record(home, id))
 
 
 def _essentials(placement: Placement) -> tuple[str | None, bool, bool]:
@@ -111,7 +118,7 @@ def _watch(home: Home, written: list[Placement], superseded: Iterable[str]) -> N
     _save(_watched_path(home), [*kept.values(), *written][-5000:])
 
 
-def _overwritten(home: Home, snapshot: Snapshot) -> list[Placement]:
+def overwritten(home: Home, snapshot: Snapshot) -> list[Placement]:
     """What we wrote and an unseen DSH has undone since. Changed marks alone may be the user's doing."""
     watched = _load(_watched_path(home))
     if now_ms() - watched.written_at > _WATCH_MS:
@@ -124,7 +131,7 @@ def _overwritten(home: Home, snapshot: Snapshot) -> list[Placement]:
         if (
             placement.workspace in folders and current[placement.id].workspace is None
             if placement.id in snapshot.by_id
-            else current[placement.id] != Placement(placement.id)
+            else current[placement.id] != Placement(placement.id) and not placement.leftover
         )
     ]
 

@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import msgspec
 
+from dsh_companion.core.catalog.catalog import Catalog
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.dsh.home import Home
@@ -37,6 +38,7 @@ class Stage(NamedTuple):
     snapshot: Snapshot
     folder: Path  # private, not yet created, and deleted with all that is in it when the change ends
     placements: dict[str, Placement]  # of the claimed sessions and of `Change.id`, before anything was touched
+    catalog: Catalog
 
 
 class Steps(msgspec.Struct, kw_only=True):
@@ -61,6 +63,11 @@ class Change(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
 
     removes_sessions: ClassVar[bool] = False
     """Then reminders count as work in progress, and a subagent that the plan does not know makes it stale."""
+
+    counts_turns: ClassVar[bool] = True
+    """Whether a turn gained since the plan makes it stale."""
+
+    needs_dsh_stopped: ClassVar[bool] = False
 
     def describe(self) -> str:
         """One line, for a queue or a dry run."""

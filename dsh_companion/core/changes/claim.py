@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.changes import guard
-from dsh_companion.core.changes.change import Change
+from dsh_companion.core.changes.change import Change, Claim
 from dsh_companion.core.changes.journal import Part
 from dsh_companion.core.display import one_line
 from dsh_companion.core.dsh.home import Home
@@ -26,10 +28,16 @@ def recheck(change: Change, snapshot: Snapshot, count_turns: bool = True) -> Non
         session = snapshot.sessions.get(claim.key)
         if session is None:
             raise Stale(tr("The session is no longer there."))
-        if count_turns and session.summary.turns != claim.turns:
+        if count_turns and change.counts_turns and session.summary.turns != claim.turns:
             raise Stale(tr("The session has gained a turn since you chose this, so it was kept as it is."))
         if change.removes_sessions and any(child.key not in claimed for child in snapshot.children(session)):
             raise Stale(tr("The session has gained a subagent since you chose this, so it was kept as it is."))
+
+
+def as_of(snapshot: Snapshot, change: Change) -> Change:
+    """The same change, approved anew for its sessions as they are now."""
+    present = snapshot.sessions
+    return replace(change, claims=tuple(Claim.on(present[c.key]) if c.key in present else c for c in change.claims))
 
 
 def may_be_unguarded(host: HostStatus, snapshot: Snapshot) -> bool:

@@ -113,15 +113,18 @@ def _conclude(catalog: Catalog, journal: Journal, host: HostStatus | None = None
     """Tell DSH, files first and bookkeeping second, and only then forget the change."""
     done = [part for part in journal.parts if part.staged]
     journal.sync()
-    catalog.forget("/".join(part.replacement[1].split("/")[1:3]) for part in done if part.replacement)
+    rewritten = ["/".join(part.replacement[1].split("/")[1:3]) for part in done if part.replacement]
+    catalog.forget(rewritten)
     placements = [placement for part in journal.parts for placement in part.before]
     placements += [placement for part in done for placement in part.after]
     rows = [id for part in journal.parts for id in part.released]
     snapshot, notes = catalog.refresh(), []
-    if placements or rows:
+    edited = [snapshot.sessions[key].id for key in rewritten if key in snapshot.sessions]
+    if placements or rows or edited:
         # A DSH that has started since the change began must be seen now, or it would overwrite what we write.
         host = host if host and host.running else host_now(catalog, snapshot)
-        notes = bookkeeping.tell(catalog.home, host, snapshot, placements, rows)
+        bookkeeping.recache(catalog.home, host, edited)
+        notes = bookkeeping.tell(catalog.home, host, snapshot, placements, rows + edited)
     if not journal.stuck:
         journal.close()
     return notes
@@ -137,7 +140,8 @@ class _Batch:
     def run(self, stop: bool, progress: Progress) -> list[Change]:
         """Gives the sequels of the changes that were done."""
         snapshot = self._catalog.refresh()
-        host = look(self._home)
+        thorough = any(change.needs_dsh_stopped for change in self._live.values())
+        host = host_now(self._catalog, snapshot) if thorough else look(self._home)
         claims = [claim for change in self._live.values() for claim in change.claims]
         main_ids = {c.id for c in claims if c.id in snapshot.by_id and snapshot.by_id[c.id].key == c.key}
         main_ids |= {change.id for change in self._live.values() if not change.claims}
@@ -145,8 +149,10 @@ class _Batch:
         with SessionLocks(self._home) as locks:
             claimer = Claimer(self._home, host, locks, placements, self._journal.save)
             try:
-                stopped = self._claim(claimer, snapshot, may_be_unguarded(host, snapshot), stop, progress)
-                stage = Stage(self._home, host, self._catalog.refresh(), self._journal.folder, placements)
+                stopped = self._claim(claimer, snapshot, host, stop, progress)
+                stage = Stage(
+                    self._home, host, self._catalog.refresh(), self._journal.folder, placements, self._catalog
+                )
                 staged = self._stage(stage, stopped, progress)
                 self._journal.save()
             except (Refused, OSError):
@@ -159,12 +165,16 @@ class _Batch:
         self._receipt.notes += _conclude(self._catalog, self._journal, host)
         return [steps.sequel for index, steps in staged.items() if steps.sequel and index in self._live]
 
-    def _claim(self, claimer: Claimer, snapshot: Snapshot, unguarded: bool, stop: bool, progress: Progress) -> set[int]:
-        stopped = set()
+    def _claim(
+        self, claimer: Claimer, snapshot: Snapshot, host: HostStatus, stop: bool, progress: Progress
+    ) -> set[int]:
+        stopped, unguarded = set(), may_be_unguarded(host, snapshot)
         for index, change in list(self._live.items()):
             progress(0, 0)
             with self._attempt(index):
                 recheck(change, snapshot)
+                if change.needs_dsh_stopped and host.running:
+                    raise Locked(tr("This can be done only while DSH is stopped."))
                 if unguarded and change.claims:
                     raise Locked(tr("This home's DSH is too old to lock sessions, so changes wait until it quits."))
                 if claimer.claim(change, self._journal.parts[index], stop):

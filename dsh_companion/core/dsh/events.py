@@ -121,6 +121,11 @@ class Data(Message, frozen=True):
     context_window: int = 0
     shadowed_token_count: int = 0
     cwd: str = ""
+    job_id: str = ""
+    active: bool = False
+    agent_preset: str = ""
+    reasoning_effort: str = ""
+    message_seqs: tuple[int, ...] = ()
     # Rare or bulky, and so left as JSON until someone asks.
     chunk: msgspec.Raw = msgspec.Raw()
     texts: msgspec.Raw = msgspec.Raw()
@@ -129,6 +134,7 @@ class Data(Message, frozen=True):
     todos: msgspec.Raw = msgspec.Raw()
     goal: msgspec.Raw = msgspec.Raw()
     header: msgspec.Raw = msgspec.Raw()
+    arguments: msgspec.Raw = msgspec.Raw()
 
 
 class Replacement(_Json, frozen=True):

@@ -32,6 +32,7 @@ class Placement(msgspec.Struct, frozen=True, omit_defaults=True):
     before: tuple[str, ...] = ()  # the members that followed it, nearest first
     archived: bool = False
     pin: int | None = None  # its place among the pinned
+    leftover: bool = False  # to be placed though it has no log, as when its clearing is undone
 
     def position(self, members: list[str]) -> int:
         """Where it belongs among today's members."""

@@ -35,6 +35,12 @@ def projection_path(home: Home, session_id: str) -> Path:
     return projection_folder(home) / f"{session_folder_name(session_id)}.json"
 
 
+def projection_record(home: Home, session_id: str) -> object:
+    return msgspec.json.decode(readable(projection_path(home, session_id).read_bytes()), type=dict[str, object])[
+        "record"
+    ]
+
+
 def read_reminders(home: Home) -> dict[str, list[str]]:
     """The titles of each session's active reminders."""
     try:

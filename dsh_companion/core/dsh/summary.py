@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from dsh_companion.core.dsh.events import Event, Reason
+from dsh_companion.core.dsh.events import Event, Reason, Replacement
 from dsh_companion.core.dsh.log import Batch
 from dsh_companion.core.dsh.numbering import NUMBERING_EVENTS, Bookmark, Numbering
 
@@ -24,6 +24,8 @@ class Summary(msgspec.Struct, gc=False, omit_defaults=True):
     """Covers the whole log, inherited events included, as DSH's own figures do."""
 
     title: str | None = None
+    title_sources: tuple[int, ...] = ()  # the seqs of the prompts that the title was made from
+    compacted_through: int = -1  # the last seq that a compaction's summary stands for
     label: str = ""  # what a subagent's parent called it
     turns: int = 0
     last_prompt_at: int | None = None
@@ -62,6 +64,8 @@ class Summary(msgspec.Struct, gc=False, omit_defaults=True):
                 if event.is_prompt:
                     self.last_prompt_at = event.time
                     utterances.append(Utterance(event.seq, numbering.number, True, event.message.text()))
+                elif isinstance(event.surface_op, Replacement) and event.is_checkpoint:
+                    self.compacted_through = max(self.compacted_through, *event.surface_op.span)
             elif kind not in ("step/start", "step/end", "agent/inbox/spliced"):  # half of a log, and of no interest
                 self._note(event)
         return utterances, bookmarks
@@ -85,7 +89,7 @@ class Summary(msgspec.Struct, gc=False, omit_defaults=True):
                 self.turn_ending = data.reason.kind if isinstance(data.reason, Reason) else ""
                 self.turn_ended_at, self.waiting_for = event.time, ()
             case "session/title" if data.title is not None:
-                self.title = data.title
+                self.title, self.title_sources = data.title, data.message_seqs
             case "request/context":
                 self.model, self.context_window = data.model, data.context_window
             case "subagent/descriptor":

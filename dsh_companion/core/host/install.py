@@ -38,10 +38,6 @@ def not_loaded_sentence() -> str:
     )
 
 
-def is_installed(home: Home) -> bool:
-    return any(home.companion.glob("bridge-*.mjs"))
-
-
 def installed_version(home: Home) -> int | None:
     with _patch_of(home) as (_, content):
         module = None if content is None else patch.plugin_module(content, _PLUGIN_ID)

@@ -20,6 +20,7 @@ class HostStatus(msgspec.Struct, frozen=True):
     bridges: tuple[Bridge, ...] = ()
     loaded: dict[str, bool] = {}  # session id: whether it is in a turn
     trouble: str | None = None  # why a bridge that announced itself does not answer
+    installed: bool = False  # whether the home has the bridge, loaded or not
 
     @property
     def connected(self) -> bool:
@@ -55,7 +56,7 @@ def look(home: Home, session_keys: Iterable[str] = (), search: ProcessSearch | N
         or (search or ProcessSearch(home)).finds_dsh()
         or any(map(SessionLocks(home).held_elsewhere, session_keys))
     )
-    return HostStatus(running, tuple(bridges), loaded, trouble)
+    return HostStatus(running, tuple(bridges), loaded, trouble, any(home.companion.glob("bridge-*.mjs")))
 
 
 def is_alive(bridge: Bridge) -> bool:
