@@ -1,0 +1,68 @@
+"""Following whether DSH runs, and doing the upkeep that each change of that allows."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from dsh_companion.core.catalog.catalog import Catalog
+from dsh_companion.core.errors import Refused
+
+if TYPE_CHECKING:
+    from dsh_companion.core.changes.receipt import Receipt
+    from dsh_companion.core.host.status import HostStatus
+
+_POLL_SECONDS = 2.0
+_HINT_SECONDS = 0.15
+_RETRY_SECONDS = 10.0
+
+
+class Keeper:
+    """Calls back on its own thread."""
+
+    def __init__(
+        self, catalog: Catalog, host_changed: "Callable[[HostStatus], None]", settled: "Callable[[Receipt], None]"
+    ) -> None:
+        self._catalog, self._host_changed, self._settled = catalog, host_changed, settled
+        self._wake, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="keeper", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._wake.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def hint(self) -> None:
+        """Look again soon: a log has changed, so a turn may have begun or ended."""
+        self._wake.set()
+
+    def _run(self) -> None:
+        # Imported on this thread, so that the window need not wait for them.
+        from dsh_companion.core.host.processes import ProcessSearch
+        from dsh_companion.core.host.status import look
+        from dsh_companion.core.upkeep import is_waiting, settle
+
+        home = self._catalog.home
+        search, last, settled_at = ProcessSearch(home), None, 0.0
+        while not self._stopping.is_set():
+            self._wake.clear()
+            try:
+                host = look(home, search=search)
+                turned = last is None or (host.running, host.connected) != (last.running, last.connected)
+                if host != last:
+                    self._host_changed(last := host)
+                # A DSH that the search misses shows only by its locks, so waiting work is also tried now and then.
+                if turned or (not host.running and time.monotonic() - settled_at > _RETRY_SECONDS and is_waiting(home)):
+                    settled_at = time.monotonic()
+                    self._settled(settle(self._catalog))
+            except (Refused, OSError):
+                pass  # the work stays where it is, for the next try
+            except Exception:
+                logging.getLogger(__name__).exception("upkeep failed")
+            if self._wake.wait(_POLL_SECONDS):
+                self._stopping.wait(_HINT_SECONDS)

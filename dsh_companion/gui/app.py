@@ -1,0 +1,63 @@
+"""The process of the window."""
+
+import gc
+import signal
+import sys
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from dsh_companion import __version__
+from dsh_companion.gui import failures
+from dsh_companion.gui.launcher import Launcher
+
+_COLLECT_MS = 1000
+_SWITCH_SECONDS = 0.001  # how long the GUI thread may have to wait for a busy worker; Python's default is 5 ms
+
+
+def run_window(home: str | None, sessions_root: str | None, demo: bool) -> int:
+    app = make_application()
+    launcher = Launcher(app)
+    failures.catch_unexpected(launcher.show_failure)
+    launcher.ended.connect(lambda: app.exit(0))
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: app.exit(0))
+    status = app.exec() if launcher.start(home, sessions_root, demo) else 0
+    launcher.quit()
+    return status
+
+
+def make_application() -> QApplication:
+    if _under_wine():
+        QApplication.setDesktopSettingsAware(False)  # Qt aborts on Wine's desktop settings
+    app = QApplication(["dsh-companion"])
+    app.setApplicationName("DSH Companion")
+    app.setApplicationVersion(__version__)
+    app.setDesktopFileName("dsh-companion")
+    app.setQuitOnLastWindowClosed(False)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    _collect_on_gui_thread(app)
+    return app
+
+
+def _collect_on_gui_thread(app: QApplication) -> None:
+    """A collection on a worker would destroy Qt objects on the wrong thread. The timer also lets signals through."""
+    gc.disable()
+    gc.freeze()
+
+    def collect() -> None:
+        due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
+        if due[0]:
+            gc.collect(2 if due[2] else 1 if due[1] else 0)
+
+    timer = QTimer(app, interval=_COLLECT_MS)
+    timer.timeout.connect(collect)
+    timer.start()
+
+
+def _under_wine() -> bool:
+    if sys.platform != "win32":
+        return False
+    import ctypes
+
+    return hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
