@@ -12,10 +12,13 @@ from dsh_companion.core import files, places, stored
 from dsh_companion.core.changes.change import Change, Move, Stage, Steps
 from dsh_companion.core.display import now_ms
 from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.dsh.layout import would_break_list
+from dsh_companion.core.dsh.naming import log_kind
 from dsh_companion.core.dsh.registry import Placement
 from dsh_companion.core.errors import Refused, Stale, explain
 from dsh_companion.core.i18n import tr
 
+DAY_MS = 86_400_000
 _ENTRY_FILE = "entry.json"
 
 
@@ -23,6 +26,7 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     origin: str  # the `Home.address` that a restore gives it
     kind: Literal["data", "session", "cache"] = "data"  # a cache may be missing, and DSH may have made a new one
     session_id: str | None = None
+    original: bool = False  # the doctor took it out, so something else may have its place by right
 
 
 class Entry(stored.Record, frozen=True, kw_only=True):
@@ -47,6 +51,9 @@ class Trashed(msgspec.Struct, frozen=True):
     def restoration(self) -> "Restoration":
         return Restoration(id=self.entry.id, title=self.entry.title, name=self.name)
 
+    def item_paths(self, home: Home) -> list[Path]:
+        return [places.trash_folder(home) / self.name / str(number) for number in range(len(self.entry.items))]
+
     def purge(self) -> "Purge":
         return Purge(id=self.entry.id, title=self.entry.title, name=self.name, bytes=self.entry.bytes)
 
@@ -62,6 +69,13 @@ def trashed(home: Home) -> list[Trashed]:
                 entry = Entry(id=folder.name, title=folder.name, bytes=files.size_on_disk(folder))
                 found.append(Trashed(folder.name, entry, explain(error)))
     return sorted(found, key=lambda found: (found.entry.deleted_at, found.name), reverse=True)
+
+
+def expired(home: Home, days: int) -> list["Purge"]:
+    """For entries older than `days`, where 0 means never. One whose record cannot be read has no age, and stays."""
+    limit = now_ms() - days * DAY_MS
+    found = trashed(home) if days > 0 else []
+    return [item.purge() for item in found if item.problem is None and 0 < item.entry.deleted_at < limit]
 
 
 def steps_into_trash(stage: Stage, entry: Entry, paths: list[Path], permanent: bool = False) -> Steps:
@@ -102,17 +116,57 @@ class Restoration(Change, frozen=True, kw_only=True, tag="restore"):
         folder = _entry_folder(stage.home, self.name)
         entry = stored.load(folder / _ENTRY_FILE, Entry)
         steps = Steps(placements=list(entry.placements), bytes=entry.bytes)
+        aside, returned = originals_folder(stage.home) / self.name, set[str | None]()
         for number, item in enumerate(entry.items):
             move = Move(folder / str(number), stage.home.path(item.origin))
+            taken = item.kind == "session" and (item.session_id in stage.snapshot.by_id or item.session_id in returned)
             if item.kind == "cache":
                 steps.followups.append(move)
-            elif os.path.lexists(move.source) and not _same_content(*move):
-                if item.kind == "session" and item.session_id in stage.snapshot.by_id:
-                    raise Refused(tr("A session with the id {id} already exists.", id=item.session_id))
+            elif not os.path.lexists(move.source):
+                continue
+            elif taken and not item.original:
+                raise Refused(tr("A session with the id {id} already exists.", id=item.session_id))
+            elif taken or (item.original and item.kind != "session") or _would_break_list(stage, move):
+                steps.moves.append(Move(move.source, aside.joinpath(str(number), *item.origin.split("/")[-2:])))
+                steps.notes = [
+                    tr("What could break DSH's session list was not put back. It is now in {path}", path=aside)
+                ]
+            elif not _same_content(*move):
+                _check_session_is_there(stage, move.target)
                 steps.moves.append(move)
+                returned.add(item.session_id)
         stage.folder.mkdir(parents=True)
         steps.followups.append(Move(folder, stage.folder / "emptied"))
         return steps
+
+
+def originals_folder(home: Home) -> Path:
+    """Where a restore puts what must not return to DSH's own folders."""
+    return home.companion / "originals"
+
+
+def _would_break_list(stage: Stage, move: Move) -> bool:
+    home, (source, target) = stage.home, move
+    if not target.is_relative_to(home.sessions) or files.is_link(source):
+        return False
+    # With no log in the configured compression, DSH may run under a patch that we cannot see.
+    kinds = (log_kind(session.stamp.log_name) for session in stage.snapshot.sessions.values())
+    is_sure = any(kind and kind.compressed == home.compressed for kind in kinds)
+    compressions = (home.compressed,) if is_sure else (True, False)
+    if not source.is_dir():
+        return (kind := log_kind(target.name)) is not None and kind.compressed not in compressions
+    with suppress(OSError):  # a folder that we cannot read goes back as it came
+        key = target.relative_to(home.sessions).as_posix()
+        return key.count("/") == 1 and would_break_list(source, key, compressions)
+    return False
+
+
+def _check_session_is_there(stage: Stage, target: Path) -> None:
+    """A file put back alone would stand in its session's way, and an old log would pose as the session."""
+    if target.parent.parent.parent == stage.home.sessions:
+        key = target.parent.relative_to(stage.home.sessions).as_posix()
+        if key not in stage.snapshot.sessions and (log_kind(target.name) or not target.parent.is_dir()):
+            raise Refused(tr("These files belong to a session that is gone. Restore that session first."))
 
 
 def _same_content(first: Path, second: Path) -> bool:

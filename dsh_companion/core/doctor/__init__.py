@@ -1,0 +1,1 @@
+"""Finding and mending what keeps DSH from listing its sessions."""
