@@ -1,0 +1,1 @@
+"""Exporting sessions as an archive, Markdown or HTML, and importing archives."""
