@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from dsh_companion.core.display import one_line
 from dsh_companion.core.dsh.events import Attachment, Event, Message, Reason, Replacement, parse
 from dsh_companion.core.dsh.timing import STREAM_ROWS, first_token_time
 
@@ -16,6 +17,10 @@ class Entry(msgspec.Struct, gc=False):
 class Prompt(Entry):
     text: str
     attachments: list[Attachment]
+
+    @property
+    def preview(self) -> str:
+        return one_line(self.text or ", ".join(attachment.name for attachment in self.attachments))
 
 
 class Reply(Entry):

@@ -2,15 +2,25 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from dsh_companion.core.dsh.events import Event, Replacement
+from dsh_companion.core.dsh.ahead import read_ahead
+from dsh_companion.core.dsh.events import Event, Replacement, decode_events
 from dsh_companion.core.tokens import estimate_tokens
 
 T = TypeVar("T")
-STANDING_KINDS = frozenset({"agent-instructions", "runtime-context", "skill-catalog", "compact-checkpoint", "goal"})
-"""Injected messages that serve the whole session, and so belong to no exchange."""
-_SPOKEN = frozenset({"user/message", "steering/message", "assistant/message", "tool/result"})
+EXCHANGE_KINDS = frozenset({
+    "user", "time-context", "tmux-context", "session-reference", "skill-invocation", "user-approval",
+    "user-question-reply", "repeat-tool-reminder", "subagent-settled", "subagent-report", "agent-message",
+    "team-message", "coordinator", "tool-jobs", "tool-goal", "tool-cordis", "cordis-host-runner", "ptc-mode",
+    "hooks-codex", "hooks-claude-code", "schedule", "webhook",
+})  # fmt: skip
+"""The kinds of `user/message` that go with their exchange.
+
+The others serve the whole session (AGENTS.md, skills, the runtime context, a change of mode or folder), are counted
+by DSH (a goal's rounds), or are another plugin's.
+"""
 
 
 class Node(NamedTuple):
@@ -24,16 +34,14 @@ class Node(NamedTuple):
 
 def nodes_of(events: Iterable[Event]) -> list[Node]:
     nodes = []
-    for event in events:
-        if isinstance(event.surface_op, Replacement):
-            if event.type == "tool/result" or event.is_hidden:
-                nodes.append(Node(event.seq, _tokens(event), event.surface_op.span, "pruned"))
-            elif event.type != "system/message":
-                nodes.append(
-                    Node(event.seq, 0, event.surface_op.span, "summary" if event.is_checkpoint else "tombstone")
-                )
-        elif event.type in _SPOKEN and event.message.origin.kind not in STANDING_KINDS:
-            nodes.append(Node(event.seq, _tokens(event)))
+    for event in [event for event in events if event.surface_op]:
+        if not isinstance(event.surface_op, Replacement):
+            if event.type in ("assistant/message", "tool/result") or event.message.origin.kind in EXCHANGE_KINDS:
+                nodes.append(Node(event.seq, _tokens(event)))
+        elif event.type == "tool/result" or event.is_hidden:
+            nodes.append(Node(event.seq, _tokens(event), event.surface_op.span, "pruned"))
+        elif event.type != "system/message":
+            nodes.append(Node(event.seq, 0, event.surface_op.span, "summary" if event.is_checkpoint else "tombstone"))
     return nodes
 
 
@@ -55,6 +63,10 @@ class Shadows(Generic[T]):
     def __bool__(self) -> bool:
         return bool(self._stands_for)
 
+    def place(self, seq: int) -> int:
+        """Sorts messages as they stand on the surface."""
+        return self._stands_for.get(seq, (seq,))[0]
+
     def stand_in(self, seq: int, span: tuple[int, int]) -> tuple[int, int]:
         """Note a replacement. Gives the first and last appended message that it stands for."""
         start, end = span
@@ -71,3 +83,19 @@ class Shadows(Generic[T]):
         """The cause of the outermost cover of an appended message."""
         index = bisect_right(self._starts, seq) - 1
         return self._covers[index][1] if index >= 0 and seq <= self._covers[index][0] else None
+
+
+def shadows_of(nodes: Iterable[Node]) -> Shadows[str]:
+    """The cause of each cover is its node's kind."""
+    shadows = Shadows[str]()
+    for node in nodes:
+        if node.span and node.kind == "pruned":
+            shadows.stand_in(node.seq, node.span)
+        elif node.span:
+            shadows.cover(node.seq, node.span, node.kind)
+    return shadows
+
+
+def read_shadows(log: Path) -> Shadows[str]:
+    replacing = (chunk.lines for chunk in read_ahead(log) if b'"replace"' in chunk.lines)
+    return shadows_of(node for lines in replacing for node in nodes_of(decode_events(lines)[0]))

@@ -10,7 +10,7 @@ import msgspec
 from dsh_companion.core.display import one_line
 from dsh_companion.core.dsh.numbering import Bookmark
 from dsh_companion.core.dsh.problems import Problem
-from dsh_companion.core.dsh.surface import Node, Shadows, nodes_of
+from dsh_companion.core.dsh.surface import Node, nodes_of, shadows_of
 from dsh_companion.core.dsh.transcript import FIRST, Exchange
 from dsh_companion.core.history.reading import History
 
@@ -23,6 +23,9 @@ class Context(StrEnum):
     PRESENT = "present"
     COMPACTED = "compacted"  # a summary stands for all or part of it
     TOMBSTONED = "tombstoned"  # another plugin took all or part of it out
+
+
+_CONTEXTS = {"summary": Context.COMPACTED, "tombstone": Context.TOMBSTONED}
 
 
 class PromptLine(NamedTuple):
@@ -88,10 +91,7 @@ def read_outline(
 
 def _read(history: History, exchange: Exchange) -> _Read:
     shown, nodes = history.show(exchange), nodes_of(exchange.events)
-    prompts = tuple(
-        PromptLine(p.seq, p.time, one_line(p.text or ", ".join(attachment.name for attachment in p.attachments)))
-        for p in shown.prompts
-    )
+    prompts = tuple(PromptLine(prompt.seq, prompt.time, prompt.preview) for prompt in shown.prompts)
     row = Row(
         exchange.bookmark,
         prompts[0].time if prompts else exchange.events[0].time,
@@ -106,19 +106,15 @@ def _read(history: History, exchange: Exchange) -> _Read:
 
 
 def _settle(read: list[_Read], inherited_events: int) -> list[Row]:
-    shadows, pruned = Shadows[Context](), dict[int, int]()
-    for node in [node for one in read for node in one.nodes if node.span]:
-        assert node.span
-        if node.kind == "pruned":
-            pruned[shadows.stand_in(node.seq, node.span)[0]] = node.tokens
-        else:
-            shadows.cover(node.seq, node.span, Context.COMPACTED if node.kind == "summary" else Context.TOMBSTONED)
+    replacements = [node for one in read for node in one.nodes if node.span]
+    shadows = shadows_of(replacements)
+    pruned = {shadows.place(node.seq): node.tokens for node in replacements if node.kind == "pruned"}
     rows = []
     for row, nodes, first_seq, _ in read:
         changes: dict[str, object] = {"inherited": True} if first_seq < inherited_events else {}
         if shadows:
             own = [(node, shadows.over(node.seq)) for node in nodes if node.span is None]
             changes["tokens"] = sum(pruned.get(node.seq, node.tokens) for node, cause in own if not cause)
-            changes["context"] = next((cause for _, cause in own if cause), Context.PRESENT)
+            changes["context"] = next((_CONTEXTS[cause] for _, cause in own if cause), Context.PRESENT)
         rows.append(msgspec.structs.replace(row, **changes) if changes else row)
     return rows

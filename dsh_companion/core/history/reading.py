@@ -1,6 +1,6 @@
 """A session's exchanges as we show them: the log, with the text of deleted ones from the vault."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 
 import msgspec
@@ -12,7 +12,9 @@ from dsh_companion.core.dsh.entries import Compaction, Entry, Prompt, Reply, ent
 from dsh_companion.core.dsh.events import Event, decode_events
 from dsh_companion.core.dsh.numbering import Bookmark
 from dsh_companion.core.dsh.transcript import FIRST, Exchange, Transcript
+from dsh_companion.core.errors import Refused, Stale
 from dsh_companion.core.history.vault import Vault
+from dsh_companion.core.i18n import tr, trn
 
 
 class Shown(msgspec.Struct, frozen=True):
@@ -33,6 +35,10 @@ class Shown(msgspec.Struct, frozen=True):
     def replies(self) -> list[Reply]:
         """Those with text. The last is the answer."""
         return [entry for entry in self.entries if isinstance(entry, Reply) and entry.text]
+
+    @property
+    def preview(self) -> str:
+        return next((prompt.preview for prompt in self.prompts), "")
 
     @property
     def compactions(self) -> list[Compaction]:
@@ -63,16 +69,37 @@ class History:
         return Transcript(self.session.log(self._catalog.home), start)
 
     def show(self, exchange: Exchange) -> Shown:
-        events, edited, deleted = exchange.events, set(), exchange.deleted
-        if find := self.vault.within(events[0].seq, events[-1].seq):
-            events = list(events)
+        (events, edited), deleted = self.unhollowed(exchange), exchange.deleted
+        restorable = deleted and not Exchange(exchange.bookmark, events).deleted
+        return Shown(exchange.number, entries_of(events), deleted, restorable, edited)
+
+    def unhollowed(self, exchange: Exchange) -> tuple[list[Event], frozenset[int]]:
+        """Its events with what the vault has in place of the placeholders, and the seqs of its edited messages."""
+        events, edited = list(exchange.events), set()
+        if found := self.vault.within(events[0].seq, events[-1].seq):
             for index, event in enumerate(events):
-                if kept := next((kept for kept in find(event.seq) if _event(kept.written) == event), None):
+                if kept := next((kept for _, kept in found.get(event.seq, ()) if _event(kept.written) == event), None):
                     events[index] = _event(kept.visible) or event
                     if kept.edited and event.surface_op:
                         edited.add(event.seq)
-        restorable = deleted and not Exchange(exchange.bookmark, events).deleted
-        return Shown(exchange.number, entries_of(events), deleted, restorable, frozenset(edited))
+        return events, frozenset(edited)
+
+    def chosen(self, numbers: Collection[int]) -> Iterator[Exchange]:
+        """In order, as they stand in the log. Raises `Refused` for a number that the session does not have."""
+        count = self.session.summary.exchanges
+        if (wrong := next((number for number in numbers if not 1 <= number <= count), None)) is not None:
+            raise Refused(trn("There is no exchange {number}: the session has {n} exchange.",
+                              "There is no exchange {number}: the session has {n} exchanges.",
+                              count, number=wrong))  # fmt: skip
+        if not (remaining := set(numbers)):
+            return
+        for exchange in self.transcript(self.bookmark(min(remaining))):
+            if exchange.number in remaining:
+                remaining.remove(exchange.number)
+                yield exchange
+            if not remaining:
+                return
+        raise Stale(tr("The log changed while it was being read. Try again."))
 
 
 def _event(line: str) -> Event | None:

@@ -6,8 +6,6 @@ right for the old log and for the new one, wherever an edit was interrupted.
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +19,7 @@ from dsh_companion.core.errors import Refused, explain
 from dsh_companion.core.i18n import tr
 
 _NAME = re.compile(r"([0-9]+)-([0-9]+)-([0-9]+)-[0-9a-f]+\.json")
+_REMEMBERED = 8
 
 
 class Kept(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -68,7 +67,7 @@ class Vault:
         self._format = session.format
         self.own = _shelves(home, session.id)
         self.problems: dict[Path, str] = {}  # why records that were needed could not be read
-        self.entries = lru_cache(maxsize=16)(self._load)
+        self._recent: dict[Shelf, list[Kept]] = {}
         self._shelves, seen = list(self.own), {session.id}
         while (header := session.header) and header.is_seeded and session.parent not in seen:
             if (parent := snapshot.by_id.get(session.parent or "")) is None:
@@ -78,18 +77,23 @@ class Vault:
             seen.add(parent.id)
             session = parent
 
-    def within(self, first: int, last: int) -> "Finder | None":
-        """A way to look up the seqs from `first` to `last`, unless the vault has none of them."""
-        shelves = [shelf for shelf in self._shelves if shelf.first <= last and first <= shelf.last]
+    def within(self, first: int, last: int) -> dict[int, list[tuple[Shelf, Kept]]]:
+        """The entries for each seq from `first` to `last` that has any, the likeliest first."""
+        found = dict[int, list[tuple[Shelf, Kept]]]()
+        for shelf in self._shelves:
+            for kept in self.entries(shelf) if shelf.first <= last and first <= shelf.last else ():
+                if first <= kept.seq <= last:
+                    found.setdefault(kept.seq, []).append((shelf, kept))
+        return found
 
-        def find(seq: int) -> Iterator[Kept]:
-            for shelf in shelves:
-                if shelf.first <= seq <= shelf.last and (kept := self.entries(shelf).get(seq)):
-                    yield kept
+    def entries(self, shelf: Shelf) -> list[Kept]:
+        """Logs are read in order, so remembering the last few records spares reading any of them twice."""
+        if (entries := self._recent.get(shelf)) is None:
+            entries = self._load(shelf)
+            self._recent = dict([*self._recent.items(), (shelf, entries)][-_REMEMBERED:])
+        return entries
 
-        return find if shelves else None
-
-    def _load(self, shelf: Shelf) -> dict[int, Kept]:
+    def _load(self, shelf: Shelf) -> list[Kept]:
         try:
             record = stored.load(shelf.path, VaultRecord)
             if record.format != self._format:
@@ -97,9 +101,5 @@ class Vault:
                                  path=shelf.path))  # fmt: skip
         except (Refused, OSError) as error:
             self.problems[shelf.path] = explain(error)
-            return {}
-        return {kept.seq: kept for kept in record.entries}
-
-
-Finder = Callable[[int], Iterator[Kept]]
-"""Gives the entries for a seq, the likeliest first."""
+            return []
+        return record.entries
