@@ -1,7 +1,7 @@
 """What a successor may read of the session before it. Nothing here writes, or uses the cache."""
 
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from dsh_companion.core.handoff.locating import readable_header
 from dsh_companion.core.handoff.quoting import line_of
 from dsh_companion.core.masking import mask_credentials
 
-_SHORTEST_OUTLINE_ROW = 100  # characters, typically: it bounds how many exchanges are worth keeping for an outline
+_KEPT = 1000  # characters of a message, until it is known whether the outline has room for it
 _AROUND = 100
 
 
@@ -66,26 +66,21 @@ def index(log: Path, max_chars: int, before_seq: int | None = None) -> Index:
     session_id = readable_header(log).id
 
     def outline(exchanges: Iterator[Exchange]) -> Index:
-        found, counts = Index(session_id), Counter[str]()
-        newest = deque[Exchange](maxlen=max_chars // _SHORTEST_OUTLINE_ROW + 1)
+        found, rows = Index(session_id), list[OutlineRow]()
         for exchange in exchanges:
-            found.exchanges = exchange.number
-            counts.update([event.type for event in exchange.events])
-            for event in exchange.events:
-                if event.type == "todo/write":
-                    found.todos, found.todos_seq = todos_of(event), event.seq
-                elif event.type == "session/title":
-                    found.title = line_of(event.data.title or "")
-                elif event.type == "user/message" and event.is_checkpoint:
-                    found.compactions.append(event.seq)
-            if exchange.events:
-                found.last_seq = exchange.events[-1].seq
-                if before_seq is None or exchange.events[0].seq < before_seq:
-                    found.cut |= len(newest) == newest.maxlen
-                    newest.append(exchange)
-        found.turns, found.tool_calls = counts["turn/start"], counts["tool/call"]
+            row = _take_exchange(found, exchange)
+            if row and (before_seq is None or row.first_seq < before_seq):
+                rows.append(row)
         found.todos = [Todo(line_of(todo.content), line_of(todo.status)) for todo in found.todos]
-        _fill_outline(found, newest, max_chars - sum(len(todo.content) + 20 for todo in found.todos))
+        room = max_chars - sum(len(todo.content) + 20 for todo in found.todos)
+        for row in reversed(rows):
+            row.prompt, row.reply = line_of(row.prompt, 120), line_of(row.reply, 80)
+            room -= len(row.prompt) + len(row.reply) + 50
+            if room < 0 and found.outline:
+                break
+            found.outline.append(row)
+        found.outline.reverse()
+        found.cut = len(found.outline) < len(rows)
         return found
 
     surviving = Surviving(log)
@@ -94,19 +89,30 @@ def index(log: Path, max_chars: int, before_seq: int | None = None) -> Index:
     return found
 
 
-def _fill_outline(found: Index, exchanges: deque[Exchange], room: int) -> None:
-    for exchange in reversed(exchanges):
-        entries = exchange.entries()
-        prompt = next((entry.text for entry in entries if isinstance(entry, Prompt)), "")
-        reply = next((entry.text for entry in reversed(entries) if isinstance(entry, Reply) and entry.text), "")
-        seqs = exchange.events[0].seq, exchange.events[-1].seq
-        row = OutlineRow(exchange.number, *seqs, line_of(prompt, 120), line_of(reply, 80))
-        room -= len(row.prompt) + len(row.reply) + 50
-        if room < 0 and found.outline:
-            found.cut = True
-            break
-        if prompt or reply:
-            found.outline.insert(0, row)
+def _take_exchange(found: Index, exchange: Exchange) -> OutlineRow | None:
+    """Straight from the events: making entries would cost a fifth more."""
+    found.exchanges, prompt, answers = exchange.number, "", []
+    for event in exchange.events:
+        match event.type:
+            case "assistant/message":
+                answers.append(event)
+            case "tool/call":
+                found.tool_calls += 1
+            case "turn/start":
+                found.turns += 1
+            case "user/message" if event.is_checkpoint:
+                found.compactions.append(event.seq)
+            case "user/message" if event.is_prompt:
+                prompt = prompt or event.message.text()
+            case "todo/write":
+                found.todos, found.todos_seq = todos_of(event), event.seq
+            case "session/title":
+                found.title = line_of(event.data.title or "")
+    reply = next(filter(None, (answer.message.text() for answer in reversed(answers))), "")
+    found.last_seq = exchange.events[-1].seq if exchange.events else found.last_seq
+    if not (prompt or reply):
+        return None
+    return OutlineRow(exchange.number, exchange.events[0].seq, found.last_seq, prompt[:_KEPT], reply[:_KEPT])
 
 
 def read(log: Path, first: int, last: int | None, max_chars: int, offset: int = 0) -> Page:

@@ -31,7 +31,6 @@ class Handoff(stored.Record, frozen=True, kw_only=True):
     successor: str | None = None
     successor_key: str | None = None
     displaced_default: Model | None = None  # the user's default model, for the moment that DSH has another
-    announced: tuple[str, ...] = ()  # the approvals and questions that the user has been told of
     verdict: str | None = None
     ended_at: int | None = None
 
@@ -59,10 +58,6 @@ def load_handoffs(home: Home) -> tuple[list[Handoff], list[str]]:
         except (Refused, OSError) as error:
             problems.append(explain(error))
     return sorted(handoffs, key=lambda handoff: -handoff.started_at), problems
-
-
-def watched_successors(home: Home) -> set[str]:
-    return {handoff.successor for handoff in load_handoffs(home)[0] if handoff.successor and not handoff.verdict}
 
 
 def reload(home: Home, handoff: Handoff) -> Handoff:

@@ -14,6 +14,7 @@ from dsh_companion.core.dsh.following import FollowedTurn
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.log import read_header
 from dsh_companion.core.dsh.naming import session_folder_name
+from dsh_companion.core.dsh.summary import Summary
 from dsh_companion.core.errors import Refused
 from dsh_companion.core.handoff import records
 from dsh_companion.core.handoff.locating import log_in
@@ -29,6 +30,7 @@ POLL_SECONDS = 0.2
 _SWEEP_SECONDS = 0.7
 _DELIVERY_MS = 30_000
 _CLOCK_SLACK_MS = 5_000  # file times are coarse
+_UNSTOPPABLE = {Verdict.TIMEOUT: Verdict.TIMEOUT_STILL_RUNNING, Verdict.CANCELLED: Verdict.CANCELLED_STILL_RUNNING}
 
 
 class Phase(StrEnum):
@@ -37,6 +39,13 @@ class Phase(StrEnum):
     AWAITING_USER = "awaiting-user"
     SUCCEEDED = "succeeded"
     FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def label(self) -> str:
+        labels = [tr("Waiting for the paste"), tr("Taking over"), tr("Waiting for you")]
+        labels += [tr("Succeeded"), tr("Failed"), tr("Cancelled")]
+        return labels[list(Phase).index(self)]
 
 
 class Standing(msgspec.Struct, frozen=True):
@@ -54,8 +63,13 @@ class Standing(msgspec.Struct, frozen=True):
             Phase.WORKING: tr("The successor is reading the packet."),
             Phase.AWAITING_USER: tr("The successor is waiting for your approval or answer in DSH."),
             Phase.SUCCEEDED: tr("The successor has taken over."),
-            Phase.FAILED: self.reason,
-        }[self.phase]
+        }.get(self.phase, self.reason)
+
+    def speaks_for(self, successor: Summary) -> bool:
+        """Whether the successor's latest turn is the one that this handoff watches, or has judged."""
+        if self.handoff.verdict in _UNSTOPPABLE.values():
+            return False
+        return self.handoff.ended_at is None or successor.turn_started_at <= self.handoff.ended_at
 
 
 class Watchdog:
@@ -77,16 +91,6 @@ class Watchdog:
         self.check()
         self._end(Verdict.CANCELLED)
         return self._standing()
-
-    def take_news(self, standing: Standing) -> bool:
-        """Whether the successor waits for something that the user has not been told of, by anyone, ever."""
-        if set(standing.waiting_for) <= set(self.handoff.announced):
-            return False
-        with records.taking_turns(self._home):
-            told = records.reload(self._home, self.handoff).announced
-            news = tuple(id for id in standing.waiting_for if id not in told)
-            self.handoff = records.update(self._home, self.handoff, announced=told + news)
-        return bool(news)
 
     def _verdict(self) -> Verdict | None:
         handoff, now = self.handoff, now_ms()
@@ -115,19 +119,15 @@ class Watchdog:
 
     def _end(self, verdict: Verdict) -> None:
         """The first verdict stands. The turn is cancelled inside the lock, or another watcher would call it stopped."""
-        unstoppable = {
-            Verdict.TIMEOUT: Verdict.TIMEOUT_STILL_RUNNING,
-            Verdict.CANCELLED: Verdict.CANCELLED_STILL_RUNNING,
-        }
         with records.taking_turns(self._home):
             self.handoff = records.reload(self._home, self.handoff)
             if self.handoff.verdict:
                 return
-            if verdict in unstoppable and (successor := self.handoff.successor):
+            if verdict in _UNSTOPPABLE and (successor := self.handoff.successor):
                 try:
                     conversing.cancel_turn(look(self._home).bridge_for(successor), successor)
                 except Refused:
-                    verdict = unstoppable[verdict]
+                    verdict = _UNSTOPPABLE[verdict]
             self.handoff = records.update(self._home, self.handoff, verdict=verdict.value, ended_at=now_ms())
 
     def _standing(self) -> Standing:
@@ -138,7 +138,8 @@ class Watchdog:
             quoting = handoff.verdict in (Verdict.REPORTED, Verdict.ERROR, Verdict.STOPPED)
             turn = self._turn(handoff.successor_key) if quoting else None
             self._turns.clear()  # so that nothing of a successor outlives its deletion
-            return Standing(handoff, Phase.FAILED, reason=reason(handoff, turn))
+            cancelled = handoff.verdict in (Verdict.CANCELLED, Verdict.CANCELLED_STILL_RUNNING)
+            return Standing(handoff, Phase.CANCELLED if cancelled else Phase.FAILED, reason=reason(handoff, turn))
         if not (turn := self._turns.get(handoff.successor_key or "")):
             return Standing(handoff, Phase.WORKING if handoff.successor else Phase.AWAITING_PASTE)
         phase = Phase.AWAITING_USER if turn.waiting_for else Phase.WORKING

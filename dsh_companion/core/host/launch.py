@@ -12,8 +12,7 @@ from typing import IO
 
 from dsh_companion.core.display import one_line
 from dsh_companion.core.dsh.home import Home
-from dsh_companion.core.errors import Refused
-from dsh_companion.core.host import install
+from dsh_companion.core.errors import Cancelled, Refused
 from dsh_companion.core.host.programs import NO_CONSOLE, users_environment
 from dsh_companion.core.host.status import look
 from dsh_companion.core.i18n import tr
@@ -48,13 +47,19 @@ def start_web(home: Home, progress: Progress = silently) -> str:
             creationflags=NO_CONSOLE,
         )
         threading.Thread(target=process.wait, name="dsh web", daemon=True).start()
-        wait_until(lambda: _ADDRESS.search(_said(output)) or process.returncode is not None, _START_SECONDS, progress)
+        try:
+            wait_until(
+                lambda: _ADDRESS.search(_said(output)) or process.returncode is not None, _START_SECONDS, progress
+            )
+        except (Cancelled, KeyboardInterrupt):  # nobody could sign in to it
+            process.terminate()
+            raise
         said = _said(output)
         output.truncate(0)
     if not (address := _ADDRESS.search(said)):
         process.terminate()
         raise Refused(tr("“dsh web” did not start. It said: {output}", output=one_line(said[-400:], 400)))
-    if install.is_installed(home):
+    if look(home).installed:
         wait_until(lambda: look(home).connected, _BRIDGE_SECONDS)
     return address[1]
 
