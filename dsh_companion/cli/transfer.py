@@ -9,7 +9,8 @@ from dsh_companion.core.display import one_line, size_text
 from dsh_companion.core.dsh.home import typed_path
 from dsh_companion.core.errors import Refused
 from dsh_companion.core.i18n import tr, trn
-from dsh_companion.core.transfer.export import Kind, export
+from dsh_companion.core.transfer.export import export
+from dsh_companion.core.transfer.kinds import Kind
 from dsh_companion.core.transfer.sources import families, headers_only
 
 

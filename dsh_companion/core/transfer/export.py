@@ -1,40 +1,21 @@
 """Writing sessions, each with its subagents, to one file. It reads the home and changes nothing in it."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
-
-from pathvalidate import sanitize_filename
 
 from dsh_companion.core import files
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.problems import Problem
 from dsh_companion.core.errors import Refused
-from dsh_companion.core.i18n import tr, trn
+from dsh_companion.core.i18n import tr
 from dsh_companion.core.progress import Progress, silently
 from dsh_companion.core.transfer.as_archive import verify_archive, write_archive
 from dsh_companion.core.transfer.as_markdown import markdown_document
 from dsh_companion.core.transfer.conversation import Wording, conversations
+from dsh_companion.core.transfer.kinds import Kind
 from dsh_companion.core.transfer.sources import Meter, Source, look_over
-
-_LONGEST_TITLE = 60  # characters: at four bytes each, the name stays within 255
-
-
-class Kind(Enum):
-    ARCHIVE = ".zip"
-    MARKDOWN = ".md"
-    PAGE = ".html"
-
-    @classmethod
-    def of(cls, path: Path) -> "Kind":
-        suffix = path.suffix.lower()
-        try:
-            return cls({".markdown": ".md", ".htm": ".html"}.get(suffix, suffix))
-        except ValueError as error:
-            raise Refused(tr("The name “{name}” must end in .zip, .md or .html.", name=path.name)) from error
 
 
 class Exported(NamedTuple):
@@ -42,17 +23,6 @@ class Exported(NamedTuple):
     bytes: int
     ids: list[str]
     notes: list[str]
-
-
-def file_name(sessions: Sequence[Session], kind: Kind = Kind.ARCHIVE) -> str:
-    """After the first session's title, and valid on every system."""
-    ids = {session.id for session in sessions}
-    others = sum(not (session.is_subagent and session.parent in ids) for session in sessions[1:])
-    visible = "".join(char for char in sessions[0].name if unicodedata.category(char) != "Cf")  # no reversed text
-    title = " ".join(sanitize_filename(visible[: _LONGEST_TITLE - (8 if others else 0)], " ").split())
-    title = title.strip(" .-") or "session"
-    title = trn("{title} and {n} more", "{title} and {n} more", others, title=title) if others else title
-    return sanitize_filename(title + kind.value)
 
 
 def export(

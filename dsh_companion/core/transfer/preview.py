@@ -4,12 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import msgspec
 
-from dsh_companion.core import files, places
+from dsh_companion.core import files
 from dsh_companion.core.catalog.catalog import Catalog
 from dsh_companion.core.catalog.session import Session, Stamp
 from dsh_companion.core.catalog.snapshot import Snapshot
@@ -27,6 +26,7 @@ from dsh_companion.core.errors import Refused
 from dsh_companion.core.i18n import tr
 from dsh_companion.core.progress import Progress, silently
 from dsh_companion.core.transfer.sources import Meter
+from dsh_companion.core.transfer.staging import new_staging_folder
 from dsh_companion.core.transfer.zipped import Zipped, open_zip
 
 
@@ -106,12 +106,11 @@ def unpack_log(zipped: Zipped, log: str, folder: Path, meter: Meter) -> Path:
 
 @contextmanager
 def _scratch(home: Home) -> Iterator[Path]:
-    """Among the staged exports, so that what a crash leaves is purged with them."""
-    parent = places.staged_exports_folder(home)
-    for folder in (parent.parent, parent):
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as scratch:
-        yield Path(scratch)
+    folder = new_staging_folder(home)
+    try:
+        yield folder
+    finally:
+        files.remove(folder)
 
 
 class _Reader:

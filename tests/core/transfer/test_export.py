@@ -16,6 +16,7 @@ from dsh_companion.core.errors import Cancelled, Stale
 from dsh_companion.core.transfer import as_archive
 from dsh_companion.core.transfer import export as exporting
 from dsh_companion.core.transfer.conversation import MAX_TOOL_CHARACTERS
+from dsh_companion.core.transfer.kinds import file_name
 from dsh_companion.core.transfer.zipped import BadArchive
 from tests.support.archives import attach, image_block, members, png
 from tests.support.homes import add_session, contents, decoded, locked, new_log
@@ -167,7 +168,7 @@ def test_a_file_that_is_not_the_attachment_stays_home(home, rich, cli, tmp_path)
 )
 def test_file_name_is_safe_everywhere(home, catalog, title):
     log = add_session(home, title)
-    name = exporting.file_name([catalog.refresh().by_id[log.id]])
+    name = file_name([catalog.refresh().by_id[log.id]])
     validate_filename(name, "universal")
     assert name.endswith(".zip")
     assert name.isprintable()
