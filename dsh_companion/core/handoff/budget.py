@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from dsh_companion.core.tokens import estimate_tokens
 
+_PER_LINE = 2  # a tokenizer spends more on bullets, quotes and pointers than their length suggests
+
 
 class Listing:
     """Lines under a heading. They keep their order, and are let in by `ranks`, highest first: by default, in order.
@@ -20,7 +22,9 @@ class Listing:
         """Let in the lines that fit. Gives the tokens spent."""
         spent, refused = 0, list[int]()
         for index in self.waiting:
-            cost = estimate_tokens(self._lines[index] + "\n" if self._kept else self._text([index]) + "\n\n")
+            cost = _PER_LINE + estimate_tokens(
+                self._lines[index] + "\n" if self._kept else self._text([index]) + "\n\n"
+            )
             if spent + cost <= tokens and not (refused and self._contiguous):
                 spent += cost
                 self._kept.append(index)

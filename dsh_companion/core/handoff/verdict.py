@@ -103,7 +103,7 @@ def reason(handoff: Handoff, turn: FollowedTurn | None) -> str:
     elif turn and turn.end and handoff.verdict in (Verdict.ERROR, Verdict.STOPPED):
         detail = turn.end.error or f"({turn.end.ending})"
     elif turn and handoff.verdict == Verdict.REPORTED and (failed := _FAILED.search(turn.answer)):
-        detail = failed[1]
+        detail = failed[1] and f"“{line_of(failed[1], 390)}”"
     return f"{cause(handoff)} {line_of(detail, 400)}".strip()
 
 

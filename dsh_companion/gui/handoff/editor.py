@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QSyntaxHighlighter, QTextCharFormat
-from PySide6.QtWidgets import QListWidget, QPlainTextEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QPlainTextEdit, QStackedWidget, QWidget
 
 from dsh_companion.core.handoff import packet
 from dsh_companion.core.i18n import tr
@@ -49,7 +49,8 @@ class SectionEditor(QWidget):
             _Outline(editor.document())
             editor.document().setModified(False)
             editor.textChanged.connect(self.edited)
-            self.list.addItem(f"{number:02}   {title}")
+            item = QListWidgetItem(f"{number:02}   {title}", self.list)
+            item.setSizeHint(QSize(0, self.fontMetrics().height() + 16))
             self.editors.append(editor)
             stack.addWidget(editor)
         self.list.currentRowChanged.connect(stack.setCurrentIndex)

@@ -1,29 +1,27 @@
 """The Handoffs view: progress and past results, and what can be done about each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QDesktopServices, QGuiApplication
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QWidget
 
 from dsh_companion.core.catalog.session import Session
-from dsh_companion.core.display import age_text
 from dsh_companion.core.errors import Refused
-from dsh_companion.core.i18n import tr, trn
+from dsh_companion.core.i18n import tr
 from dsh_companion.gui.connection import open_in_dsh
-from dsh_companion.gui.frame.listing import Heading, ListingPage
 from dsh_companion.gui.shell import Shell
 from dsh_companion.gui.tray import attention
 from dsh_companion.gui.tray.notifier import discreet
-from dsh_companion.gui.widgets import EmptyState, action_button, column, label, row
 
 if TYPE_CHECKING:  # the core is imported by a job once the window is up, not at launch
     from dsh_companion.core.handoff.overseer import Overseer
     from dsh_companion.core.handoff.records import Handoff
     from dsh_companion.core.handoff.watchdog import Standing
+    from dsh_companion.gui.handoff.page import HandoffsPage
 
 _PAGE = "handoffs"
 
@@ -35,7 +33,7 @@ class Handoffs:
         self._standings: dict[str, Standing] = {}
         self._problems: list[str] = []
         self._covered: set[str] = set()
-        self._page: ListingPage[str] | None = None
+        self._page: HandoffsPage | None = None
         self._wanted: str | None = None  # to be selected as soon as it is listed
 
         def add(
@@ -108,6 +106,7 @@ class Handoffs:
         running = sum(not one.handoff.verdict for one in standings)
         self._shell.pages.set_badge(_PAGE, str(running or ""))
         self._show()
+        self._shell.actions.update()
 
     def _notify(self, standing: "Standing") -> None:
         from dsh_companion.core.handoff.verdict import cause
@@ -139,82 +138,27 @@ class Handoffs:
         covered |= self._covered
 
     def _build(self) -> QWidget:
-        headings = [
-            Heading(tr("Session")),
-            Heading(tr("State"), 150),
-            Heading(tr("Progress")),
-            Heading(tr("Started"), 120),
-        ]
-        advice = tr(
-            "When a session grows long, select it and choose Hand off. A fresh one takes over its rules and tasks."
-        )
-        verbs = (tr("Cancel"), tr("Retry…"), tr("Open packet"), tr("Open in DSH"))
-        self._page = page = ListingPage[str](
-            tr("Handoffs"),
-            headings,
-            EmptyState("forward", tr("No handoffs yet"), advice),
-            *map(action_button, self._actions, verbs),
-        )
-        self._sentence, self._packet = label(selectable=True), label(kind="muted", selectable=True)
-        self._links = [
-            action_button(action, verb, "link")
-            for action, verb in zip(self._actions[4:], (tr("Copy prompt"), tr("Remove from list")), strict=True)
-        ]
-        details = row(column(self._sentence, self._packet, spacing=4), *self._links, margins=(14, 12, 10, 12))
-        details.setStretch(0, 1)
-        self._card = QFrame()
-        self._card.setProperty("kind", "card")
-        self._card.setLayout(details)
-        if layout := page.layout():
-            layout.addWidget(self._card)
-        page.selection_changed.connect(self._show_selected)
-        page.table.setSelectionMode(page.table.SelectionMode.SingleSelection)
+        from dsh_companion.gui.handoff.page import HandoffsPage
+
+        self._page = HandoffsPage(self._actions)
+        self._page.selection_changed.connect(self._shell.actions.update)
         self._show()
-        return page
+        return self._page
 
     def _show(self) -> None:
         self._cover()
         if page := self._page:
-            page.subtitle.setText(
-                " ".join([trn("{n} handoff", "{n} handoffs", len(self._standings)), *self._problems[:1]])
-            )
-            page.show_entries(list(self._standings), list(map(self._cells, self._standings.values())))
+            page.show_standings(self._standings, self._title, self._problems)
             if self._wanted in self._standings:
                 page.table.selectRow(page.entries.index(self._wanted))
                 self._wanted = None
-            elif not page.selected:
-                page.table.selectRow(0)
-            self._show_selected()
-
-    def _show_selected(self) -> None:
-        self._shell.actions.update()
-        chosen = (
-            [self._standings[name] for name in self._page.selected if name in self._standings] if self._page else []
-        )
-        self._card.setVisible(bool(chosen))
-        for standing in chosen:
-            self._sentence.setText(standing.sentence)
-            self._packet.setText(standing.handoff.packet)
-            self._links[0].setVisible(_awaits_paste(standing.handoff))
-            self._links[1].setVisible(bool(standing.handoff.verdict))
-
-    def _cells(self, standing: "Standing") -> Sequence[str]:
-        handoff, progress = standing.handoff, standing.sentence
-        if handoff.successor and not handoff.verdict:
-            used, allowed = (
-                f"{seconds // 60}:{seconds % 60:02}" for seconds in (standing.seconds, int(handoff.timeout))
-            )
-            progress = trn("{n} step, {used} of {allowed}", "{n} steps, {used} of {allowed}", standing.steps,
-                           used=used, allowed=allowed)  # fmt: skip
-        return self._title(handoff), standing.phase.label, progress, age_text(handoff.started_at)
 
     def _title(self, handoff: "Handoff") -> str:
         session = self._shell.live.snapshot.by_id.get(handoff.session)
         return session.name if session else tr("A deleted session")
 
     def _selected(self) -> "Standing | None":
-        names = self._page.selected if self._page and self._shell.pages.current == _PAGE else []
-        return self._standings.get(names[0]) if names else None
+        return self._page.chosen if self._page and self._shell.pages.current == _PAGE else None
 
     def _reveal(self, handoff: "Handoff") -> None:
         self._wanted = handoff.name
@@ -230,7 +174,9 @@ class Handoffs:
         return bool(handoff.verdict) and not handoff.succeeded and handoff.session in self._shell.live.snapshot.by_id
 
     def _retry(self, handoff: "Handoff") -> None:
-        self.launch(self._shell.live.snapshot.by_id[handoff.session], Path(handoff.packet))
+        """With the edits of the last attempt, unless the session has gone on since."""
+        session = self._shell.live.snapshot.by_id[handoff.session]
+        self.launch(session, Path(handoff.packet) if session.active_at <= handoff.started_at else None)
 
     def _open_packet(self, handoff: "Handoff") -> None:
         def address(_: object) -> str:

@@ -105,13 +105,6 @@ def test_a_prompt_that_is_never_pasted_times_out(home, handoff):
     assert Watchdog(home, handoff).check().handoff.verdict == "never-pasted"
 
 
-def test_a_start_that_was_killed_before_its_message_fails(home, handoff):
-    blank = add_session(home, turns=0)
-    key = blank.path.parent.relative_to(home.sessions).as_posix()
-    records.update(home, handoff, successor=blank.id, successor_key=key, started_at=now_ms() - 31_000)
-    assert Watchdog(home, handoff).check().handoff.verdict == "never-started"
-
-
 def test_a_successors_reason_goes_with_its_log(home, handoff, cli):
     log = successor(home, handoff, "Handoff failed: QUINCE")
     assert "QUINCE" in Watchdog(home, handoff).check().reason

@@ -13,6 +13,7 @@ import pyperclip
 import pytest
 
 from dsh_companion.core.display import now_ms
+from dsh_companion.core.dsh.naming import session_key
 from dsh_companion.core.handoff import records, starting
 from dsh_companion.core.handoff.draft import draft_packet
 from dsh_companion.core.handoff.locating import find_log
@@ -146,7 +147,7 @@ def test_each_bad_successor_gets_its_verdict_while_all_run_at_once(home, cli, st
     assert outcome("lie")[0] == "wrong-digest"
     assert outcome("give-up") == (
         "reported",
-        "The successor reported that it could not take over. the old log makes no sense",
+        "The successor reported that it could not take over. “the old log makes no sense”",
     )
     assert outcome("error")[0] == "error"
     assert ending(handoffs["error"])["error"]["message"][:20] in outcome("error")[1]
@@ -162,6 +163,16 @@ def test_each_bad_successor_gets_its_verdict_while_all_run_at_once(home, cli, st
     assert ending(handoffs["ask"])["kind"] == "aborted"
     assert restarted.check().handoff.verdict == "cancelled"
     assert {handoff.successor for handoff in handoffs.values()} <= dsh.sessions().keys()
+
+    # A start that was killed just after it had chosen the successor's model.
+    blank = dsh.create_session(Path(draft.workspace))
+    dsh.request("session/selectModel", sessionId=blank, provider="deepseek-official", model="deepseek-v4-pro")
+    wait_until(lambda: dsh.call("session/modelCatalog") != default)
+    left = {"successor": blank, "successor_key": session_key(draft.workspace, blank), "started_at": now_ms() - 31_000}
+    pasted = starting.start_by_paste(home, draft, 60)
+    handoffs["cut"] = records.update(home, pasted, displaced_default=default["default"], **left)
+    assert outcome("cut")[0] == "never-started"
+    assert dsh.call("session/modelCatalog") == default
 
     handoffs["killed"] = start("hang", 60)
     host = psutil.Process(bridge.endpoint.pid)
