@@ -50,5 +50,7 @@ _CONTROL_CHARACTERS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
 
 def one_line(text: str, limit: int = 200) -> str:
     """A preview that can neither break a line nor steer a terminal."""
-    line = " ".join(text[: limit * 4].translate(_CONTROL_CHARACTERS).split())
+    line = " ".join(text[: limit * 4].split())
+    if not line.isprintable():
+        line = " ".join(line.translate(_CONTROL_CHARACTERS).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"

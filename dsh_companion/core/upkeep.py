@@ -8,10 +8,19 @@ from dsh_companion.core.changes.receipt import Receipt
 from dsh_companion.core.changes.road import carry_out, exclusively, host_now, recover
 from dsh_companion.core.changes.trash import Restoration
 from dsh_companion.core.cleanup.delete import Deletion
+from dsh_companion.core.cleanup.sweeping import AttachmentSweep, FileSweep, LeftoverSweep, SessionSweep
+from dsh_companion.core.doctor.mending import Mend
+from dsh_companion.core.doctor.workspaces import RegistryRepair
 from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.history.changes import ExchangeDeletion, ExchangeRestoration, TextEdit
 from dsh_companion.core.host.install import forget_dead_hosts
 
-QUEUEABLE = (Deletion, Restoration, Archiving)
+QUEUEABLE = (
+    *(Deletion, Restoration, Archiving),
+    *(ExchangeDeletion, ExchangeRestoration, TextEdit),
+    *(SessionSweep, FileSweep, AttachmentSweep, LeftoverSweep),
+    *(Mend, RegistryRepair),
+)
 
 
 def queued_changes(home: Home) -> list[queue.Queued]:

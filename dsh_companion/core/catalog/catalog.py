@@ -60,6 +60,7 @@ class Catalog:
     def query(self, question: Callable[[Store], T]) -> T:
         """Ask the cache, as of the last refresh, without waiting for one that is under way."""
         with suppress(*DAMAGE), visit(self._database) as store:
+            store.hold_still()
             if store.identity() == self._cache_identity:
                 return question(store)
 
@@ -139,14 +140,15 @@ class Catalog:
             known = sessions.get(key)
             unread.append(starting_point(self.home, key, stamp, known if known and store.holds(known) else None))
             sessions.setdefault(key, unread[-1])
-        shown_at = time.monotonic() - (0 if self._sessions else _PREVIEW_SECONDS)
+        pause = _PREVIEW_SECONDS * (1 + len(sessions) / 5000)
+        due = time.monotonic() + pause if self._sessions else 0
         for session in sorted(unread, key=lambda session: -session.active_at):
-            if time.monotonic() - shown_at >= _PREVIEW_SECONDS * (1 + len(sessions) / 5000):
+            if time.monotonic() >= due:
                 store.commit()
                 self._sessions = dict(sessions)
                 if preview:
                     preview(self._publish())
-                shown_at = time.monotonic()
+                due = time.monotonic() + pause
             if session.cursor == START:
                 store.forget([session.key])
             keep = partial(store.add_text, session.key)

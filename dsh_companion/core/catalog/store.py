@@ -36,6 +36,10 @@ class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection
 
+    def hold_still(self) -> None:
+        """Keep writers out for the rest of this visit, so that several reads agree."""
+        self._sql.execute("BEGIN")
+
     def identity(self) -> int:
         """Differs for every cache that is built."""
         return int(self._sql.execute("SELECT value FROM identity").fetchone()[0])

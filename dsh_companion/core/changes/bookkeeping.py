@@ -11,7 +11,7 @@ from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.display import now_ms
 from dsh_companion.core.dsh.events import MALFORMED
 from dsh_companion.core.dsh.home import Home
-from dsh_companion.core.dsh.registry import Placement, Registry, last_first, read_registry, write_placements
+from dsh_companion.core.dsh.registry import Placement, Registry, neighbours_first, read_registry, write_placements
 from dsh_companion.core.dsh.storages import projection_record, sidebar_values
 from dsh_companion.core.errors import Refused, explain
 from dsh_companion.core.host.bridge import Bridge, HostError, HostSilent
@@ -138,7 +138,7 @@ def overwritten(home: Home, snapshot: Snapshot) -> list[Placement]:
 
 def _tell_bridge(bridge: Bridge, snapshot: Snapshot, placements: list[Placement], rows: list[str]) -> list[Placement]:
     """Gives the placements that this DSH did not take."""
-    untold = dict.fromkeys(last_first(placements))
+    untold = dict.fromkeys(neighbours_first(placements))
     with suppress(HostSilent):
         loaded = bridge.loaded() if rows else {}
         for id in rows:

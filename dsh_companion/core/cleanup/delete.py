@@ -92,9 +92,6 @@ def plan_deletion(catalog: Catalog, wanted: Iterable[str]) -> DeletionPlan:
     chosen = {session.key: session for session in map(snapshot.find, wanted)}
     covered = {member.key for session in chosen.values() for member in snapshot.descendants(session)}
     roots = [session for key, session in chosen.items() if key not in covered]
-    # Front to back, so that each entry in the trash remembers a neighbour that an undo puts back before it.
-    places_now = snapshot.registry.placements({root.id for root in roots})
-    roots.sort(key=lambda root: places_now[root.id].index)
     deletions = [Deletion.of(snapshot, root) for root in roots]
     claims = [claim for deletion in deletions for claim in deletion.claims]
     ids = dict.fromkeys(claim.id for claim in claims if snapshot.is_main(snapshot.sessions[claim.key]))

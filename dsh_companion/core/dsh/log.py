@@ -8,7 +8,6 @@ from typing import NamedTuple
 import msgspec
 
 from dsh_companion.core.dsh import frames
-from dsh_companion.core.dsh.ahead import read_ahead
 from dsh_companion.core.dsh.events import MALFORMED, Event, Header, decode_events, readable
 from dsh_companion.core.dsh.naming import CURRENT_FORMAT, log_kind
 from dsh_companion.core.dsh.problems import LogError, Problem
@@ -66,7 +65,7 @@ class LogReader:
 
     def _batches(self) -> Iterator[Batch]:
         seeking = True
-        with closing(read_ahead(self.path, self.cursor.offset)) as chunks:
+        with closing(frames.read_chunks(self.path, self.cursor.offset)) as chunks:
             for chunk in chunks:
                 events, all_decoded = decode_events(chunk.lines)
                 seq = self.cursor.seq

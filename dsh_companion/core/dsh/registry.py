@@ -110,7 +110,7 @@ class Registry(msgspec.Struct):
         state = self.state
         for ids in (state.archived_session_ids, state.pinned_session_ids, *(w.session_ids for w in self.workspaces)):
             ids[:] = [id for id in ids if id not in wanted]
-        for placement in last_first(wanted.values()):
+        for placement in neighbours_first(wanted.values()):
             if placement.workspace is not None:
                 members = self._workspace_at(placement.workspace).session_ids
                 members.insert(placement.position(members), placement.id)
@@ -131,9 +131,18 @@ class Registry(msgspec.Struct):
         return self.tables.workspaces.setdefault(key, Workspace(folder, folder_title(folder), [], now, now))
 
 
-def last_first(placements: Iterable[Placement]) -> list[Placement]:
-    """The order in which each finds the neighbour that follows it already in place."""
-    return sorted(placements, key=lambda placement: -placement.index)
+def neighbours_first(placements: Iterable[Placement]) -> list[Placement]:
+    """The order given, except that each comes after the neighbours by which it finds its place."""
+    unseen, ordered = {placement.id: placement for placement in placements}, []
+    for id in list(unseen):
+        path = [unseen.pop(id)] if id in unseen else []
+        while path:
+            neighbour = next((member for member in path[-1].before if member in unseen), None)
+            if neighbour:
+                path.append(unseen.pop(neighbour))
+            else:
+                ordered.append(path.pop())
+    return ordered
 
 
 @lru_cache(maxsize=1024)

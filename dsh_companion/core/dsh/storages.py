@@ -57,7 +57,10 @@ def read_reminders(home: Home) -> dict[str, list[str]]:
 def title_record(header: Header, summary: Summary, last_seq: int, inherited_events: int = 0) -> bytes:
     """A cache record with just what DSH's sidebar needs. DSH works out the rest when it opens the session."""
     identity = {"formatVersion": CURRENT_FORMAT, "createdAt": header.created_at, "cwd": header.cwd}
-    identity |= {"isSeeded": header.is_seeded, "inheritedEventCount": inherited_events}
+    identity |= {
+        "isSeeded": header.is_seeded or header.seed_length is not None,
+        "inheritedEventCount": inherited_events,
+    }
     rows = {name: {"ver": 1, "seq": last_seq, "val": value} for name, value in sidebar_values(summary).items()}
     record = {"identity": {name: value for name, value in identity.items() if value is not None}, "rows": rows}
     return msgspec.json.encode({"version": 7, "record": record})

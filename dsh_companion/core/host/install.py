@@ -21,6 +21,7 @@ BRIDGE_VERSION = 1
 _PLUGIN_ID = "companion-bridge"
 _MODULE = f"bridge-{BRIDGE_VERSION}.mjs"
 _LOAD_SECONDS = 12
+_NOTICE_SECONDS = 3
 
 
 def explanation() -> str:
@@ -52,7 +53,9 @@ def connect(home: Home, progress: Progress = silently) -> HostStatus:
         raise Refused(tr("A newer DSH Companion has connected this home. Update this one."))
     module, source = home.companion / _MODULE, (RESOURCES / "bridge" / _MODULE).read_bytes()
     if version is not None and not (version == BRIDGE_VERSION and module.exists() and module.read_bytes() == source):
-        disconnect(home)  # DSH loads an entry anew only after it has seen it go
+        disconnect(home)
+        if look(home).running:  # DSH loads an entry anew only after it has seen it go
+            wait_until(lambda: False, _NOTICE_SECONDS, progress)
         version = None
     if version is None:
         files.write_atomically(module, source)

@@ -20,6 +20,14 @@ def install(shell: Shell) -> None:
         changed.connect(lambda: attention.look())  # noqa: PLW0108  (keeps `attention` alive)
 
 
+def is_news(shell: Shell, session_id: str, occasion: str) -> bool:
+    """True only the first time, also across restarts."""
+    told, name = shell.preferences.recall("notified", list[str], []), f"{session_id}:{occasion}"
+    if name not in told:
+        shell.preferences.remember("notified", [*told[-_REMEMBERED:], name])
+    return name not in told
+
+
 class Attention:
     def __init__(self, shell: Shell) -> None:
         self._shell, self._since = shell, now_ms()
@@ -40,9 +48,7 @@ class Attention:
                 self._notify_once(session, str(summary.turn_ended_at), tr("DSH has finished a long turn"))
 
     def _notify_once(self, session: Session, occasion: str, title: str) -> None:
-        told, name = self._shell.preferences.recall("notified", list[str], []), f"{session.id}:{occasion}"
-        if name not in told:
-            self._shell.preferences.remember("notified", [*told[-_REMEMBERED:], name])
+        if is_news(self._shell, session.id, occasion):
             self._shell.notifier.notify(title, discreet(session.name), partial(self._open, session))
 
     def _open(self, session: Session) -> None:
