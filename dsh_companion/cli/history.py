@@ -129,10 +129,8 @@ def _edit(arguments: Namespace) -> int:
 
 
 def _standard_input() -> str:
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig").rstrip("\r\n")
-    except UnicodeDecodeError as error:
-        raise Refused(tr("The text on standard input is not UTF-8.")) from error
+    """Bytes that are not UTF-8 pass, for the plan to refuse."""
+    return sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").rstrip("\r\n")
 
 
 def _apply(arguments: Namespace, catalog: Catalog, plan: Plan) -> int:

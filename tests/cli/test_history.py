@@ -50,6 +50,7 @@ def test_edit_and_revert(cli, story, monkeypatch):
         (["restore", "1", "-y"], 1, "not deleted"),
         (["edit", "1", "--summary", "x", "-y"], 1, "no such prompt, reply or summary"),
         (["edit", "1", "--prompt", "", "-y"], 1, "empty"),
+        (["edit", "1", "--prompt", "\udcff", "-y"], 1, "not valid UTF-8"),
         (["edit", "1", "-y"], 2, "required"),
     ],
 )

@@ -1,6 +1,7 @@
 """What a reader of a conversation sees, whichever format it was logged in."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 import msgspec
 
@@ -130,6 +131,12 @@ def entries_of(events: Iterable[Event]) -> list[Entry]:
             error = reason.error.message if reason.error else ""
             entries.append(TurnEnd(*at, reason.kind, error, started_at, delivered, steps))
     return entries
+
+
+def gist_of(events: list[Event]) -> list[Event]:
+    """The prompts and the last reply with text: all that an outline needs entries for."""
+    replies = (event for event in reversed(events) if event.type == "assistant/message" and event.message.text())
+    return [event for event in events if event.is_prompt] + list(islice(replies, 1))
 
 
 def _replacing(event: Event, span: tuple[int, int]) -> list[Entry]:

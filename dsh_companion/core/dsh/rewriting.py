@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dsh_companion.core.dsh import frames
-from dsh_companion.core.dsh.ahead import read_ahead
 from dsh_companion.core.dsh.events import Header
 from dsh_companion.core.dsh.facts import Fact, fact_of, facts_of
 from dsh_companion.core.dsh.invariants import Invariants
@@ -18,7 +17,7 @@ Revise = Callable[[list[Fact], Callable[[int], bytes]], dict[int, bytes]]
 def rewrite(path: Path, header: Header, copy: BinaryIO, revise: Revise) -> Invariants:
     """Raises `LogError` if the log is damaged, and `Violation` if DSH would refuse the copy."""
     invariants, pack = Invariants(header), frames.compress if frames.is_compressed(path) else bytes
-    with closing(read_ahead(path)) as chunks, path.open("rb") as original:
+    with closing(frames.read_chunks(path)) as chunks, path.open("rb") as original:
         at_start, in_frame = True, False
         for chunk in chunks:
             cut = chunk.lines.find(b"\n") + 1 if at_start else 0

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from dsh_companion.core.dsh.ahead import read_ahead
+from dsh_companion.core.dsh import frames
 from dsh_companion.core.dsh.events import Event, Replacement, decode_events
 from dsh_companion.core.tokens import estimate_tokens
 
@@ -97,5 +97,5 @@ def shadows_of(nodes: Iterable[Node]) -> Shadows[str]:
 
 
 def read_shadows(log: Path) -> Shadows[str]:
-    replacing = (chunk.lines for chunk in read_ahead(log) if b'"replace"' in chunk.lines)
+    replacing = (chunk.lines for chunk in frames.read_chunks(log) if b'"replace"' in chunk.lines)
     return shadows_of(node for lines in replacing for node in nodes_of(decode_events(lines)[0]))

@@ -36,6 +36,10 @@ class Exchange(msgspec.Struct):
         """How many events a fork inherited, if the mark of that lies in this exchange; else 0."""
         return max((e.seq for e in self.events if e.type == "session/end-seed" and e.data.inherited), default=0)
 
+    @property
+    def touches_goal(self) -> bool:
+        return any(event.type == "goal/change" or event.data.origin.kind == "goal" for event in self.events)
+
     def entries(self) -> list[Entry]:
         return entries_of(self.events)
 

@@ -83,7 +83,7 @@ class ExchangeRestoration(_HistoryChange, frozen=True, kw_only=True, tag="histor
             id=self.id, title=self.title, claims=self.claims, numbers=tuple(deleted), new_title=title
         )
         if hollowing.stuck:
-            steps.notes = [trn("{n} tool call stays hidden, since a compaction has parted it from its result.",
+            steps.notes += [trn("{n} tool call stays hidden, since a compaction has parted it from its result.",
                                "{n} tool calls stay hidden, since a compaction has parted them from their results.",
                                hollowing.stuck)]  # fmt: skip
         return steps

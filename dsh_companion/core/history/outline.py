@@ -90,7 +90,7 @@ def read_outline(
 
 
 def _read(history: History, exchange: Exchange) -> _Read:
-    shown, nodes = history.show(exchange), nodes_of(exchange.events)
+    shown, nodes = history.show(exchange, gist=True), nodes_of(exchange.events)
     prompts = tuple(PromptLine(prompt.seq, prompt.time, prompt.preview) for prompt in shown.prompts)
     row = Row(
         exchange.bookmark,

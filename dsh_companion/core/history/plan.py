@@ -47,18 +47,21 @@ class Plan(msgspec.Struct, frozen=True):
 
 def plan_exchange_deletion(catalog: Catalog, wanted: str, numbers: Iterable[int], title: str | None = None) -> Plan:
     """Those of the exchanges that are deleted already are left out."""
-    survey = _Survey(catalog, wanted)
+    survey, has_goal = _Survey(catalog, wanted), False
     for exchange in survey.history.chosen(set(numbers)):
         if entries := _spoken(exchange.entries()):  # in a deleted one, those of turns that DSH has added since
             survey.add(survey.history.show(exchange), entries)
+            has_goal |= exchange.touches_goal
     if not survey.numbers:
         raise Refused(tr("There is nothing to delete: that is deleted already, or holds no message."))
-    new_title = one_line(title or "", _TITLE_CHARACTERS) or neutral_title(survey.session)
+    new_title = one_line(_check_text(title or ""), _TITLE_CHARACTERS) or neutral_title(survey.session)
     truths = survey.other_copies()
     if survey.subagents:
         truths.append(tr("The subagents that it started keep their own logs."))
     if survey.tools:
         truths.append(tr("What its tools did, such as changing files, is not undone."))
+    if has_goal:
+        truths.append(tr("The goal stays, and so do the messages with which DSH reminded the model of it."))
     if survey.titled:
         truths.append(tr("The session's title was made from it, and becomes “{title}” until it is restored.",
                          title=new_title))  # fmt: skip
@@ -84,8 +87,7 @@ def plan_text_edit(catalog: Catalog, wanted: str, number: int, seq: int, text: s
     """`seq` is that of a `Prompt`, `Reply` or `Compaction` of the exchange. A `text` of None reverts it."""
     if text is not None and not text.strip():
         raise Refused(tr("The text is empty, and providers refuse an empty message. Delete the exchange instead."))
-    if len(text or "") > MAX_TEXT_CHARACTERS:
-        raise Refused(tr("The text is longer than {n} characters.", n=f"{MAX_TEXT_CHARACTERS:,}"))
+    _check_text(text or "")
     survey = _Survey(catalog, wanted)
     (shown,) = map(survey.history.show, survey.history.chosen([number]))
     part, before = editable_text(shown, seq)
@@ -96,6 +98,16 @@ def plan_text_edit(catalog: Catalog, wanted: str, number: int, seq: int, text: s
     if text is not None and survey.titled:
         truths.append(tr("If the model made the session's title from it, that title stays."))
     return Plan(TextEdit(**survey.subject, number=number, seq=seq, part=part, text=text), survey.previews, truths)
+
+
+def _check_text(text: str) -> str:
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise Refused(tr("The text is longer than {n} characters.", n=f"{MAX_TEXT_CHARACTERS:,}"))
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise Refused(tr("The text is not valid UTF-8.")) from error
+    return text
 
 
 def _spoken(entries: list[Entry]) -> list[Entry]:

@@ -8,7 +8,7 @@ import msgspec
 from dsh_companion.core.catalog.catalog import Catalog
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.catalog.snapshot import Snapshot
-from dsh_companion.core.dsh.entries import Compaction, Entry, Prompt, Reply, entries_of
+from dsh_companion.core.dsh.entries import Compaction, Entry, Prompt, Reply, entries_of, gist_of
 from dsh_companion.core.dsh.events import Event, decode_events
 from dsh_companion.core.dsh.numbering import Bookmark
 from dsh_companion.core.dsh.transcript import FIRST, Exchange, Transcript
@@ -68,10 +68,11 @@ class History:
     def transcript(self, start: Bookmark = FIRST) -> Transcript:
         return Transcript(self.session.log(self._catalog.home), start)
 
-    def show(self, exchange: Exchange) -> Shown:
+    def show(self, exchange: Exchange, gist: bool = False) -> Shown:
+        """With `gist`, its only entries are its prompts and its last reply."""
         (events, edited), deleted = self.unhollowed(exchange), exchange.deleted
         restorable = deleted and not Exchange(exchange.bookmark, events).deleted
-        return Shown(exchange.number, entries_of(events), deleted, restorable, edited)
+        return Shown(exchange.number, entries_of(gist_of(events) if gist else events), deleted, restorable, edited)
 
     def unhollowed(self, exchange: Exchange) -> tuple[list[Event], frozenset[int]]:
         """Its events with what the vault has in place of the placeholders, and the seqs of its edited messages."""

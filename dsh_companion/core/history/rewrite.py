@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from dsh_companion.core import files, places, stored
 from dsh_companion.core.changes.change import Move, Stage, Steps
+from dsh_companion.core.changes.trash import trashed
 from dsh_companion.core.display import now_ms
 from dsh_companion.core.dsh.facts import Fact
 from dsh_companion.core.dsh.naming import CURRENT_FORMAT
@@ -39,6 +40,8 @@ def stage_rewrite(stage: Stage, history: History, reviser: Reviser) -> Steps:
     summary = replace(session.summary, title=result.title, last_prompt_at=result.last_prompt_at)
     files.write_new(stage.folder / "cache", title_record(header, summary, result.last_seq, result.inherited_events))
     steps.followups.insert(0, Move(stage.folder / "cache", projection_path(stage.home, session.id)))
+    if stage.host.running and not stage.host.connected:
+        steps.notes.append(tr("DSH may show the old title and previews until it has opened the session or restarted."))
     return steps
 
 
@@ -73,17 +76,21 @@ class _Keeper:
 
     def finish(self) -> Steps:
         self._flush()
-        forked_at = [
-            fork.header.created_at
-            for fork in self._stage.snapshot.sessions.values()
-            if fork.header and fork.header.is_seeded and fork.parent == self._session.id
-        ]
+        forked_at = self._last_forked_at() if self._spare else 0
         for shelf in self._vault.own:
             # A fork made since then has the same placeholders, and restores from this record.
-            if shelf in self._spare and shelf.made_at > max(forked_at, default=0):
+            if shelf in self._spare and shelf.made_at > forked_at:
                 self._shelve(shelf.made_at, [k for k in self._vault.entries(shelf) if k.seq not in self._spare[shelf]])
                 self._steps.followups.append(Move(shelf.path, self._stage.folder / "spare" / shelf.path.name))
         return self._steps
+
+    def _last_forked_at(self) -> int:
+        """At the latest. Any session of the same folder that lies in the trash may be a fork."""
+        session = self._session
+        headers = (other.header for other in self._stage.snapshot.sessions.values() if other.parent == session.id)
+        times = [header.created_at for header in headers if header and header.is_seeded]
+        entries = (item.entry for item in trashed(self._stage.home))
+        return max([0, *times, *(e.deleted_at for e in entries if e.session_ids and e.cwd == session.cwd)])
 
     def _keep(self, seq: int, versions: Versions) -> None:
         if versions.original == versions.visible == versions.written:

@@ -199,7 +199,9 @@ def test_fork_made_while_hollow_restores_what_it_inherited_whatever_the_original
     editor.delete(1)
     fork = story.branch(now_ms())
     grandchild = fork.branch(now_ms())
+    assert cli("delete", fork.id, "--yes").status == 0
     editor.restore(1)
+    assert cli("trash", "restore", fork.id, "--yes").status == 0
     editor.edit(1, editor.shown(1).prompts[0], "changed since")
     editor.delete(1)
     assert cli("delete", story.id, "--yes").status == 0

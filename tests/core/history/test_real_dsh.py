@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from dsh_companion.core.changes.road import undo
 from dsh_companion.core.dsh.storages import projection_path
+from dsh_companion.core.history.plan import plan_exchange_deletion
 from dsh_companion.core.host.status import look
 from tests.support.histories import Editor, Story, events_of, lines_of, replacing, text
 from tests.support.homes import decoded
@@ -86,8 +87,7 @@ def talk(start_dsh, catalog, project):
     (project / "AGENTS.md").write_text("Standing house rules.")
     (project / "notes.txt").write_text("gone from a file")
     dsh = start_dsh(connected=True)
-    talk = Talk(dsh, catalog, dsh.create_session(project))
-    return talk
+    return Talk(dsh, catalog, dsh.create_session(project))
 
 
 def test_every_kind_of_exchange_leaves_request_and_page_and_returns_in_place(talk, browser, home):
@@ -130,6 +130,7 @@ def test_every_kind_of_exchange_leaves_request_and_page_and_returns_in_place(tal
     assert "first-prompt" not in json.dumps(dsh.request("session/projections", sessionId=talk.id))
     judge("first", "last")
 
+    assert "The goal stays" in " ".join(plan_exchange_deletion(talk.catalog, talk.id, [8]).truths)
     talk.delete(2, 4, 5, 6, 7, 8)
     talk.restore(1, 9)
     gone = ("tools", "steered", "steering", "failed", "parent", "image", "goal")
@@ -223,6 +224,28 @@ def test_traps_of_a_compaction_made_while_hollow(talk, home, catalog):
     editor.delete(1, 2)
     editor.restore(1, 2)
     assert marks(editor.sent()) == ["left-prompt", "left-reply"]
+
+
+def test_retries_approvals_and_tools_called_from_code(talk, catalog, project):
+    def cancel_after(type, turns):
+        wait_until(lambda: type in {event.type for exchange in talk.history.transcript() for event in exchange.events})
+        talk.dsh.request("session/cancel", sessionId=talk.id)
+        talk.settle(turns)
+
+    talk.dsh.send(talk.id, "gone\n!fail 500")
+    cancel_after("llm/retry-started", 1)
+    wider = {"sandbox_permissions": "danger-full-access", "justification": "gone"}
+    talk.dsh.send(talk.id, "gone\n" + tool("bash", description="gone", command="echo gone", **wider))
+    cancel_after("approval/asked", 2)
+    coded = Talk(talk.dsh, catalog, talk.dsh.create_session(project, agentPreset="ptc"))
+    coded.say("gone", then=tool("run_code", description="gone", code='await tools.read({file_path: "notes.txt"})'))
+    assert b"tool/ptc-dispatch" in decoded(coded.path)
+    for editor, numbers in ((talk, [1, 2]), (coded, [1])):
+        editor.delete(*numbers)
+        assert not re.search(rb'"gone', decoded(editor.path))
+        assert '"gone' not in editor.sent()
+        editor.restore(*numbers)
+        assert '"gone' in editor.sent()
 
 
 def test_running_session_is_refused_and_left_running(talk, cli):
