@@ -1,6 +1,5 @@
 """`doctor`."""
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -65,7 +64,7 @@ def _json(finding: Finding) -> dict[str, object]:
         "title": finding.title,
         "fatal": finding.fatal,
         "mend": finding.mend and finding.mend.describe(),
-        "options": [{"name": option.name, "detail": option.detail} for option in finding.options],
+        "options": [{"name": option.name, "label": option.label} for option in finding.options],
     }
 
 
@@ -76,13 +75,12 @@ def _lines(finding: Finding) -> list[str]:
     if finding.options:
         lines.append("  " + tr("To choose, run “dsh-companion doctor --fix” with one of these:"))
     for option in finding.options:
-        about = option.detail if os.path.isabs(option.name) else f"{option.label}: {option.detail}"
-        lines += [f'    --choose "{option.name}"', f"        {about}"]
+        lines += [f'    --choose "{option.name}"', *(f"        {line}" for line in (option.label, *option.details))]
     return lines
 
 
 def _names(text: str, option: Option) -> bool:
-    return text.strip() in (option.name, option.label) or str(typed_path(text)) == option.name
+    return option.name in (text.strip(), str(typed_path(text)))
 
 
 def _chosen(arguments: Namespace, finding: Finding) -> Option | None:
@@ -94,6 +92,6 @@ def _chosen(arguments: Namespace, finding: Finding) -> Option | None:
     numbered = {str(number): option for number, option in enumerate(finding.options, 1)}
     warn(f"{finding.title}: {finding.symptoms[0].problem}")
     for number, option in numbered.items():
-        warn(f"  {number}. {option.label}\n     {option.detail}")
+        warn("\n     ".join([f"  {number}. {option.label}", *option.details, option.name]))
     print(tr("Choose a number, or press Enter to leave it alone: "), end="", file=sys.stderr, flush=True)
     return numbered.get(sys.stdin.readline().strip())

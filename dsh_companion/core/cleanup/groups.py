@@ -48,6 +48,7 @@ class Candidate(msgspec.Struct, frozen=True):
     caution: str | None = None  # why it is never ticked for the user
     session: Session | None = None  # the one that goes, or whose folder holds `files`
     files: dict[str, int] = {}  # sizes by `Home.address`
+    activity: tuple[int, ...] = ()  # the turns of each session that goes
 
 
 class Group(msgspec.Struct, frozen=True):
@@ -86,6 +87,19 @@ class Survey(msgspec.Struct, frozen=True):
         return [
             (kind, one) for kind, one in found.values() if not (one.files and one.session and one.session.key in going)
         ]
+
+    def still_ticked(self, earlier: "Survey", keys: set[str]) -> set[str]:
+        """A tick lapses when its reason does, or when the session has been used, pinned or given a subagent."""
+
+        def grounds(found: Survey) -> set[tuple[str, Kind, str | None, tuple[int, ...]]]:
+            return {
+                (one.key, group.kind, one.caution, one.activity)
+                for group in found.groups
+                for one in group.candidates
+                if one.key in keys and not group.obstacle
+            }
+
+        return keys - {key for key, *_ in grounds(earlier) - grounds(self)}
 
     def size(self, keys: Iterable[str]) -> int:
         return sum(candidate.bytes for _, candidate in self.ticked(keys))

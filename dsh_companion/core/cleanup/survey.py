@@ -50,9 +50,10 @@ class _Surveyor:
     def __init__(self, home: Home, snapshot: Snapshot, host: HostStatus, progress: Progress) -> None:
         self._home, self._snapshot, self._host, self._progress = home, snapshot, host, progress
         self._reminders, self._trash = read_reminders(home), trashed(home)
+        self._marks_known = clutter.marks_are_readable(home)
         self._workspaces = {root.key: group.title for group in snapshot.workspaces for root in group.roots}
-        # A stray copy is the doctor's business.
         self._families = {root.key: [root, *snapshot.descendants(root)] for root in snapshot.roots}
+        # A stray copy is the doctor's business.
         self._roots = [root for root in snapshot.roots if snapshot.is_main(root) and not root.is_subagent]
         self._in_projects = [
             project / name
@@ -184,6 +185,7 @@ class _Surveyor:
                 self._snapshot.family(root).bytes,
                 self._protection(root) or caution,
                 root,
+                activity=tuple(member.summary.turns for member in self._families[root.key]),
             )
             for root in roots
         ]
@@ -192,6 +194,8 @@ class _Surveyor:
         family = self._families[root.key]
         if any(self._host.loaded.get(member.id) for member in family):
             return tr("Running")
+        if not self._marks_known:
+            return tr("May be pinned or have a reminder")
         return needs.protection(self._home, self._snapshot, family, self._reminders)
 
     def _files(

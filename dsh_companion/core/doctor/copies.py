@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
+from dsh_companion.core.display import one_line
 from dsh_companion.core.doctor.finding import Symptom
 from dsh_companion.core.dsh import layout
 from dsh_companion.core.dsh.events import Header
@@ -22,13 +24,19 @@ inspect_log = until_changed(layout.inspect_log)
 _fingerprint = until_changed(layout.fingerprint)
 
 
+class Gist(NamedTuple):
+    summary: Summary
+    last_seq: int
+    last_prompt: str
+
+
 @until_changed
-def summary_of(path: Path) -> tuple[Summary, int]:
-    """With the seq of the last event."""
-    summary, reader = Summary(), LogReader(path)
+def gist_of(path: Path) -> Gist:
+    summary, reader, prompt = Summary(), LogReader(path), ""
     for batch in reader:
-        summary.fold(batch)
-    return summary, reader.cursor.seq - 1
+        utterances, _ = summary.fold(batch)
+        prompt = next((one_line(said.text, 80) for said in reversed(utterances) if said.is_prompt), prompt)
+    return Gist(summary, reader.cursor.seq - 1, prompt)
 
 
 class Copy(msgspec.Struct):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dsh_companion.core import files
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.display import one_line, size_text, time_text
-from dsh_companion.core.doctor.copies import Copy, copies_in, fault_of, inspect_log, summary_of
+from dsh_companion.core.doctor.copies import Copy, copies_in, fault_of, gist_of, inspect_log
 from dsh_companion.core.doctor.finding import Finding, Option, Symptom
 from dsh_companion.core.doctor.mending import Mend
 from dsh_companion.core.doctor.workspaces import examine_registry
@@ -51,7 +51,7 @@ def _doubt_compression(home: Home, snapshot: Snapshot, kinds: Counter[bool]) -> 
                      "{n} sessions are converted, and their originals are kept in Trash.",
                      kinds[not compressed])  # fmt: skip
         changes = tuple(finding.mend for finding in found[compressed] if finding.mend)
-        options.append(Option(*labels[compressed], detail, changes))
+        options.append(Option(*labels[compressed], (detail,), changes))
     if mixed:
         problem = tr("Compressed and plain logs are mixed, which breaks DSH's whole session list.")
     else:
@@ -143,7 +143,11 @@ class _Examination:
             problem = tr("This session exists in copies that differ, which breaks DSH's whole session list.")
             strays = [copy for copy in copies if not copy.is_sound] or copies[1:]
             options = tuple(map(_option, distinct, mends))
-            return [Finding(title, tuple(Symptom(copy.path, problem) for copy in strays), options=options)]
+            return [
+                Finding(
+                    title, tuple(Symptom(copy.path, problem) for copy in strays), options=options, between_copies=True
+                )
+            ]
         problem = tr("This is a stray copy of a session, which breaks DSH's whole session list.")
         symptoms = [
             symptom
@@ -163,17 +167,14 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def _title(copy: Copy) -> str:
-    summary, _ = summary_of(copy.head.path)
+    summary = gist_of(copy.head.path).summary
     return one_line(summary.label or summary.title or "") or tr("Untitled")
 
 
 def _option(copy: Copy, mend: Mend) -> Option:
-    (summary, _), header = summary_of(copy.head.path), copy.header
-    facts = [
-        trn("{n} turn", "{n} turns", summary.turns),
-        summary.last_prompt_at and tr("last prompt {time}", time=time_text(summary.last_prompt_at)),
-        size_text(files.size_on_disk(copy.path)),
-        header and header.cwd and one_line(header.cwd),
-    ]
-    label = copy.path.relative_to(copy.home.sessions).as_posix()
-    return Option(str(copy.path), label, " · ".join(fact for fact in facts if isinstance(fact, str)), (mend,))
+    summary, _, prompt = gist_of(copy.head.path)
+    facts = [trn("{n} turn", "{n} turns", summary.turns), size_text(files.size_on_disk(copy.path))]
+    facts += [time_text(summary.last_prompt_at)] if summary.last_prompt_at else []
+    details = [tr("Last prompt: “{text}”", text=prompt)] if prompt else []
+    details += [tr("Workspace: {path}", path=one_line(copy.header.cwd))] if copy.header and copy.header.cwd else []
+    return Option(str(copy.path), " · ".join(facts), tuple(details), (mend,))

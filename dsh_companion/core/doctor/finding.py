@@ -16,9 +16,9 @@ class Symptom(NamedTuple):
 class Option(NamedTuple):
     """One answer to a question that only the user can settle."""
 
-    name: str  # what the command line takes for it
+    name: str  # what the command line takes for it: a word, or a copy's path
     label: str
-    detail: str
+    details: tuple[str, ...]
     changes: tuple[Change, ...]
 
 
@@ -30,6 +30,7 @@ class Finding(msgspec.Struct, frozen=True):
     mend: Change | None = None
     options: tuple[Option, ...] = ()
     fatal: bool = True  # DSH lists no session at all
+    between_copies: bool = False  # each option keeps one copy of a session
 
     @property
     def alarming(self) -> bool:

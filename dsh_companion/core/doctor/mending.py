@@ -11,7 +11,7 @@ from dsh_companion.core import files
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.changes.change import Change, Claim, Move, Stage, Steps
 from dsh_companion.core.changes.trash import Entry, Item, steps_into_trash
-from dsh_companion.core.doctor.copies import Copy, summary_of
+from dsh_companion.core.doctor.copies import Copy, gist_of
 from dsh_companion.core.dsh import layout
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.naming import CURRENT_FORMAT, LOCK_NAME, log_kind
@@ -109,6 +109,10 @@ class Mend(Change, frozen=True, kw_only=True, tag="mend"):
         leaving = discarded | replaced if self.folder else replaced | discarded
         logs = [layout.inspect_log(home.path(address)) for address in self.rewrites]
         notes = [note for log in logs if (note := self._write(log, new_folder))]
+        if any(log.retired for log in logs):
+            notes.append(
+                tr("The old header's permission settings no longer apply. Check the session's permissions in DSH.")
+            )
         arrivals = []
         if self.folder:
             names = [log.proper_name(self.compressed) for log in logs]
@@ -150,7 +154,7 @@ class Mend(Change, frozen=True, kw_only=True, tag="mend"):
         outdated = self.action == "choose"  # DSH's record may describe a copy that goes
         # A fork's record needs a count of inherited events, which DSH works out when it opens the session.
         if (outdated or not cache.exists()) and header.version == CURRENT_FORMAT and not header.is_seeded:
-            files.write_new(stage.folder / "record", title_record(header, *summary_of(head)))
+            files.write_new(stage.folder / "record", title_record(header, *gist_of(head)[:2]))
             steps.followups.append(Move(stage.folder / "record", cache))
         elif outdated:
             steps.followups.append(Move(cache, stage.folder / "record"))

@@ -63,7 +63,7 @@ def examine_registry(home: Home) -> list[Finding]:
     option = Option(
         "downgrade",
         tr("I use an older DSH, and it shows no sessions"),
-        tr("The file is rewritten for DSH 0.2, and the original is kept in Trash."),
+        (tr("The file is rewritten for DSH 0.2, and the original is kept in Trash."),),
         (RegistryRepair(id=path.name, title=path.name, downgrade=True),),
     )
     return [Finding(path.name, (Symptom(path, problem),), options=(option,), fatal=False)]

@@ -19,6 +19,7 @@ from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.log import LogReader
 from dsh_companion.core.dsh.naming import log_kind
 from dsh_companion.core.dsh.problems import LogError, Problem
+from dsh_companion.core.dsh.registry import decode_registry, registry_path
 from dsh_companion.core.dsh.storages import projection_folder
 
 REMINDERS_IN_LOG_FORMAT = 3
@@ -58,6 +59,19 @@ def temporaries_outside_sessions(home: Home) -> Iterator[Path]:
 
 def resized_images_folder(home: Home) -> Path:
     return home.root / "cache" / "attachments" / "request-images"
+
+
+def marks_are_readable(home: Home) -> bool:
+    """Whether pins and reminders are known. Their readers give none for a damaged file."""
+    registry, schedules = registry_path(home), home.storages / "schedule.json"
+    try:
+        if registry.exists():
+            decode_registry(registry.read_bytes())
+        if schedules.exists():
+            msgspec.json.decode(readable(schedules.read_bytes()))
+    except (OSError, *MALFORMED):
+        return False
+    return True
 
 
 def cache_records(home: Home) -> dict[str, list[Path]]:

@@ -16,7 +16,7 @@ from dsh_companion.core.i18n import tr
 
 _UNIT: Json = {"name": "workspace", "version": 2}
 _EPOCH = "1970-01-01T00:00:00.000Z"
-_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[\[\]{}]|true|false|null|-?\d{1,15}')
+_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]|true|false|null|-?\d{1,15}')
 
 
 class Folders(NamedTuple):
@@ -153,8 +153,8 @@ def _value(token: str, tokens: Iterator[str]) -> Any:
     if token not in ("[", "{"):
         try:
             return json.loads(token)
-        except ValueError:  # such as a Windows path that was typed with single backslashes
-            return token.strip('"')
+        except ValueError:  # a Windows path that was typed with single backslashes, or a string that was cut short
+            return token[1:-1] if token[1:].endswith('"') else None
     values = []
     while (inner := next(tokens, "}")) not in ("]", "}"):
         values.append(_value(inner, tokens))

@@ -103,7 +103,7 @@ def test_beside_a_connected_dsh_its_new_session_and_the_attachments_stay(home, c
     assert (new in dsh.sessions(), made.blank.id in dsh.sessions()) == (True, False)
 
 
-def test_logs_that_dsh_itself_migrated_are_superseded_and_it_resumes_without_them(cli, tmp_path, start_dsh):
+def test_logs_that_dsh_itself_migrated_are_superseded_and_it_opens_them_without(cli, tmp_path, start_dsh):
     home, _ = sample_home("upgraded", tmp_path)
     groups = {group["group"]: group["items"] for group in cli("cleanup", "--json", home=home).json["groups"]}
     assert (groups["attachments"], groups["leftovers"], groups["orphans"]) == ([], [], [])
@@ -112,7 +112,7 @@ def test_logs_that_dsh_itself_migrated_are_superseded_and_it_resumes_without_the
     assert {len(list(folder.glob("*.zstd"))) for folder in home.sessions.glob("*/*")} == {1}
     dsh = start_dsh(home)
     for item in groups["superseded"]:
-        assert dsh.request("session/projections", sessionId=item["id"])["values"]["turnOutline"] is not None
+        assert dsh.request("session/rename", sessionId=item["id"], title="Opened")  # this loads the whole log
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -143,7 +143,7 @@ def test_a_clean_up_killed_at_any_step_can_be_undone(home, cli):
     for _ in at_every_step(home, "cleanup", "--superseded", "--attachments", "--leftovers", "--yes"):
         if cli("trash", "list", "--json").json:
             assert restore_everything(cli).status == 0
-        assert {name: data for name, data in state(home).items() if data} == before
+        assert state(home).items() >= before.items()  # a lock or a temporary file may be left as well
 
 
 def test_pins_and_reminders_protect_the_whole_family(home, cli):
@@ -170,6 +170,13 @@ def test_a_reminder_that_an_older_dsh_keeps_in_the_log_protects_too(home, cli, l
     add_old_log(log)
     log.path.unlink()
     assert cautions(cli, "unused") == {log.id: caution}
+
+
+@pytest.mark.parametrize("name", ["workspace.json", "schedule.json"])
+def test_no_session_is_ticked_while_pins_or_reminders_cannot_be_read(home, cli, name):
+    log = add_session(home)
+    (home.storages / name).write_bytes(b'{"cut')
+    assert (cli("cleanup", "--unused", "1", "--yes").status, log.path.exists()) == (0, True)
 
 
 def test_what_was_used_pinned_or_named_since_the_survey_is_kept(home, catalog):
