@@ -81,7 +81,8 @@ def _is_secret(value: str, match: re.Match[str]) -> bool:
     if _PLACEHOLDER.match(value) or (match["bare"] and _EXPRESSION.match(value)):
         return False
     if not match["password"]:  # `token` and `key` have everyday meanings, so the value must look made up
-        return len(value) >= 8 and " " not in value and _looks_random(value)
+        is_environment = match["name"].isupper() and match["sign"] == "="
+        return len(value) >= 8 and " " not in value and (is_environment or _looks_random(value))
     if match["quoted"]:
         return not value.startswith((" ", ")", ","))  # else the quote closed a string, as in `input("Password: ")`
     if not _NAME.fullmatch(value):

@@ -21,6 +21,7 @@ BASE64 = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
         ("Authorization: Basic {}", "dXNlcjpwYXNz"),
         ("curl -s -u admin:{} example.org", "hunter"),
         ("DB_PASSWORD={}\nDEBUG=1", "hunter"),
+        ("export JWT_SECRET={}", "keyboardcat"),
         ("  password: {}\n", "correcthorse"),
         ('password = "{}"', "two words"),
         ('{{\\"password\\":\\"{}\\"}}', "hunter"),

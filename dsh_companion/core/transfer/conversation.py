@@ -13,7 +13,6 @@ from dsh_companion.core.i18n import tr, trn
 from dsh_companion.core.transfer.sources import Meter, Source
 
 MAX_TOOL_CHARACTERS = 10_000
-_MASKING_MARGIN = 4_000  # read past a cut, so that the cut cannot leave half of a secret unrecognized
 
 Mask = Callable[[str], str]
 
@@ -71,17 +70,19 @@ class Conversation:
 
 
 class Wording:
+    """Masks first and cuts afterwards: half of a secret would not be recognized."""
+
     def __init__(self, mask: Mask) -> None:
         self.text = mask
 
     def line(self, text: str, limit: int = 200) -> str:
-        return one_line(self.text(text[: limit + _MASKING_MARGIN]), limit)
+        return one_line(self.text(text), limit)
 
     def excerpt(self, text: str) -> str:
-        if len(text) <= MAX_TOOL_CHARACTERS:
-            return self.text(text)
-        start = self.text(text[: MAX_TOOL_CHARACTERS + _MASKING_MARGIN])[:MAX_TOOL_CHARACTERS]
-        return start + "\n" + trn("… {n} more character", "… {n} more characters", len(text) - MAX_TOOL_CHARACTERS)
+        masked = self.text(text)
+        if (rest := len(masked) - MAX_TOOL_CHARACTERS) <= 0:
+            return masked
+        return masked[:MAX_TOOL_CHARACTERS] + "\n" + trn("… {n} more character", "… {n} more characters", rest)
 
     def tool_line(self, tool: ToolUse) -> str:
         return self.line(f"{tool.name} {tool.arguments}", 120)
@@ -89,7 +90,7 @@ class Wording:
     def tool_input(self, tool: ToolUse) -> str:
         """Each argument on lines of its own, with its line breaks as they were meant."""
         with suppress(AttributeError, *MALFORMED):
-            named = json.loads(tool.arguments).items()
+            named = json.loads(self.text(tool.arguments)).items()  # while quotes still show where a secret ends
             spelled = ((k, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)) for k, v in named)
             return self.excerpt("\n".join(f"{name}: {value}" for name, value in spelled))
         return self.excerpt(tool.arguments)

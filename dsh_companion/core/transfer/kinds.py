@@ -37,6 +37,10 @@ def file_name(sessions: Sequence[Session], kind: Kind = Kind.ARCHIVE) -> str:
     ids = {session.id for session in sessions}
     others = sum(not (session.is_subagent and session.parent in ids) for session in sessions[1:])
     name = sessions[0].name if sessions else ""
+    if kind is not Kind.ARCHIVE:
+        from dsh_companion.core.masking import mask_credentials  # slow to import
+
+        name = mask_credentials(name)
     visible = "".join(char for char in name if unicodedata.category(char) != "Cf")  # no reversed text
     title = " ".join(sanitize_filename(visible[: _LONGEST_TITLE - (8 if others else 0)], " ").split())
     title = title.strip(" .-") or "session"

@@ -110,10 +110,13 @@ def test_shared_text_leaves_out_what_belongs_to_removed_exchanges(home, cli, exp
 def test_credentials_are_masked_unless_asked_otherwise(home, export, suffix):
     log = new_log(home, f"Title {KEY}", turns=0)
     across_the_cut = "x " * (MAX_TOOL_CHARACTERS // 2 - 8) + KEY + " y" * 5000
-    tools = [ToolRun("bash", {"command": f"cd a\n{KEY}"}, f"密钥{KEY}"), ToolRun("read", {}, across_the_cut)]
+    tools = [
+        ToolRun("bash", {"command": f"cd a\n{KEY}", "password": "my hunter"}, f"密钥{KEY}"),
+        ToolRun("read", {}, across_the_cut),
+    ]
     log.exchange(f"my key is {KEY}", f"```sh\nexport K={KEY}\n```", tools, reasoning=KEY)
     log.save(home)
-    assert KEY[:10] not in export(log, suffix=suffix).read_text("utf-8")
+    assert not re.search(f"{KEY[:10]}|hunter", export(log, suffix=suffix).read_text("utf-8"))
     assert export(log, suffix=suffix, options=["--no-mask"]).read_text("utf-8").count(KEY) >= 5
 
 
