@@ -37,7 +37,8 @@ def adoptable_header(path: Path) -> tuple[Header, bool]:
     except MALFORMED as error:
         raise LogError(Problem.NO_HEADER) from error
     is_exact = newline and (fields["id"], fields.get("cwd")) == (header.id, header.cwd) and header.cwd != ""
-    if not (is_exact and header.version >= 0 and is_file_name(session_folder_name(header.id))):
+    in_range = header.version >= 0 and 0 <= header.created_at < 2**53
+    if not (is_exact and in_range and is_file_name(session_folder_name(header.id))):
         raise LogError(Problem.NO_HEADER)
     if _RETIRED_FIELDS & fields.keys():
         raise Refused(tr("The log's header has retired fields, which would break DSH's whole session list."))

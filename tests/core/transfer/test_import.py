@@ -205,6 +205,7 @@ def with_bomb(files):
         (with_manifest(version=2, sessions="other"), "A newer DSH Companion"),
         (with_header(sandboxMode="x"), "retired fields"),
         (with_header(id="a\ud83d"), "no valid header"),
+        (with_header(createdAt=10**30), "no valid header"),
         (with_header(id="a" * 300), "no valid header"),
     ],
 )
