@@ -5,12 +5,13 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 TEMPORARY_SUFFIX = ".companion-tmp"
+_SYNC_THREADS = 8
 _JUNCTION_TAG = 0xA0000003
 
 
@@ -36,31 +37,54 @@ def size_on_disk(path: Path) -> int:
     return sum(file.lstat().st_size for file in files_under(path))
 
 
+def sync_files(paths: Collection[Path]) -> None:
+    _together(lambda path: _sync(path, os.O_RDWR), paths)
+
+
 def sync_folders(folders: Iterable[Path]) -> None:
     """Make renames durable. Windows cannot open a folder this way, and NTFS journals them itself."""
-    if sys.platform == "win32":
-        return
-    for folder in set(folders):
+
+    def sync_folder(folder: Path) -> None:
         with suppress(OSError):  # the folder has moved on, or its file system has no such call
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            _sync(folder, os.O_RDONLY)
+
+    if sys.platform != "win32":
+        _together(sync_folder, set(folders))
+
+
+def _sync(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _together(sync: Callable[[Path], None], paths: Collection[Path]) -> None:
+    """A file system serves waiting syncs with one commit."""
+    if len(paths) <= _SYNC_THREADS:
+        for path in paths:
+            sync(path)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_SYNC_THREADS) as pool:
+        list(pool.map(sync, paths))
 
 
 @contextmanager
-def new_file(path: Path) -> Iterator[BinaryIO]:
-    """A file that only its owner can read, on disk for certain once the block ends."""
+def new_file(path: Path, sync: bool = True) -> Iterator[BinaryIO]:
+    """A file that only its owner can read. With `sync`, it is on disk for certain once the block ends."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         yield file
-        file.flush()
-        os.fsync(file.fileno())
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
 
 
-def write_new(path: Path, content: bytes) -> None:
-    with new_file(path) as file:
+def write_new(path: Path, content: bytes, sync: bool = True) -> None:
+    with new_file(path, sync) as file:
         file.write(content)
 
 
@@ -97,7 +121,8 @@ def rename(source: Path, target: Path) -> None:
 
 def move(source: Path, target: Path) -> None:
     """Rename, also between disks: at every moment at least one of the two paths holds everything."""
-    target.parent.mkdir(parents=True, exist_ok=True)
+    if not os.path.isdir(os.path.dirname(target)):
+        target.parent.mkdir(parents=True, exist_ok=True)
     try:
         rename(source, target)
     except OSError as error:

@@ -1,6 +1,7 @@
 """The process of the window."""
 
 import gc
+import os
 import signal
 import sys
 
@@ -8,6 +9,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from dsh_companion import __version__
+from dsh_companion.core.i18n import tr
 from dsh_companion.gui import failures
 from dsh_companion.gui.launcher import Launcher
 
@@ -16,6 +18,11 @@ _SWITCH_SECONDS = 0.001  # how long the GUI thread may have to wait for a busy w
 
 
 def run_window(home: str | None, sessions_root: str | None, demo: bool) -> int:
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        print(
+            tr("There is no display to open the window on. The commands work without one: see --help."), file=sys.stderr
+        )
+        return 1
     app = make_application()
     launcher = Launcher(app)
     failures.catch_unexpected(launcher.show_failure)

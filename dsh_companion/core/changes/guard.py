@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from dsh_companion.core import files
-from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.dsh.home import Home, parts_below
 from dsh_companion.core.dsh.lock import SessionLocks
 from dsh_companion.core.dsh.naming import LOCK_NAME, log_kind
 from dsh_companion.core.errors import Locked, Refused
@@ -13,13 +13,12 @@ from dsh_companion.core.i18n import tr
 
 def check_path(home: Home, path: Path) -> tuple[str, ...]:
     """The path's parts below the sessions root, none of them a link; empty for a path elsewhere."""
-    if not path.is_relative_to(home.sessions):
+    if (parts := parts_below(home.sessions, path)) is None:
         return ()
-    parts = path.relative_to(home.sessions).parts
     if len(parts) not in (2, 3) or ".." in parts:
         raise Refused(tr("{path} is not a session's folder or file.", path=path))
     for depth in range(len(parts)):
-        if files.is_link(step := home.sessions.joinpath(*parts[: depth + 1])):
+        if files.is_link(step := os.path.join(home.sessions, *parts[: depth + 1])):
             raise Refused(tr("{path} is a link, and links are never followed.", path=step))
     return parts
 
@@ -27,7 +26,7 @@ def check_path(home: Home, path: Path) -> tuple[str, ...]:
 def hold(home: Home, locks: SessionLocks, path: Path) -> None:
     """Take DSH's lock on the session that `path` belongs to, if there is one."""
     key = "/".join(check_path(home, path)[:2])
-    if key and (home.sessions / key).is_dir() and not locks.take(key):
+    if key and os.path.isdir(os.path.join(home.sessions, key)) and not locks.take(key):
         raise Locked(tr("DSH has this session or one of its subagents open, and keeps it locked until it quits."))
 
 
@@ -42,7 +41,7 @@ def make_way(home: Home, locks: SessionLocks, target: Path) -> bool:
 
 def check_id_is_free(home: Home, source: Path, target: Path) -> None:
     """One id under two projects would break DSH's whole list."""
-    if target.parent.parent != home.sessions or not home.sessions.exists():
+    if len(parts_below(home.sessions, target) or ()) != 2 or not home.sessions.exists():
         return
     for project in os.listdir(home.sessions):
         twin = os.path.join(home.sessions, project, target.name)

@@ -44,6 +44,7 @@ class Journal:
         self.folder = folder or places.journal_folder(home) / f"{now_ms()}-{os.urandom(3).hex()}"
         self._file = self.folder / "journal.json"
         self.parts = stored.load(self._file, _Record).parts if self._file.exists() else []
+        self._resolved: dict[Rename, Move] = {}
         self.stuck = False  # a failed change could not be taken back, so the record must stay for the next start
 
     @classmethod
@@ -63,7 +64,9 @@ class Journal:
 
     def stage(self, part: Part, steps: Steps) -> None:
         def addresses(move: Move) -> Rename:
-            return self._home.address(move.source), self._home.address(move.target)
+            rename = self._home.address(move.source), self._home.address(move.target)
+            self._resolved[rename] = move
+            return rename
 
         moves = list(steps.moves)
         if steps.replacement:
@@ -132,4 +135,4 @@ class Journal:
             files.move(target, source)
 
     def _paths(self, renames: list[Rename]) -> list[Move]:
-        return [Move(self._home.path(source), self._home.path(target)) for source, target in renames]
+        return [self._resolved.get(rename) or Move(*map(self._home.path, rename)) for rename in renames]

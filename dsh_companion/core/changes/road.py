@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
+from dsh_companion.core import files
 from dsh_companion.core.catalog.catalog import Catalog
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.changes import bookkeeping
@@ -154,6 +155,7 @@ class _Batch:
                     self._home, host, self._catalog.refresh(), self._journal.folder, placements, self._catalog
                 )
                 staged = self._stage(stage, stopped, progress)
+                files.sync_files([path for steps in staged.values() for path in steps.unsynced])
                 self._journal.save()
             except (Refused, OSError):
                 for part in self._journal.parts:

@@ -72,10 +72,13 @@ def trashed(home: Home) -> list[Trashed]:
 
 
 def expired(home: Home, days: int) -> list["Purge"]:
-    """For entries older than `days`, where 0 means never. One whose record cannot be read has no age, and stays."""
+    """For entries older than `days`, where 0 means never. The doctor's originals stay, and so do unreadable ones."""
     limit = now_ms() - days * DAY_MS
-    found = trashed(home) if days > 0 else []
-    return [item.purge() for item in found if item.problem is None and 0 < item.entry.deleted_at < limit]
+    return [
+        found.purge()
+        for found in (trashed(home) if days > 0 else [])
+        if 0 < found.entry.deleted_at < limit and not any(item.original for item in found.entry.items)
+    ]
 
 
 def steps_into_trash(stage: Stage, entry: Entry, paths: list[Path], permanent: bool = False) -> Steps:
@@ -86,9 +89,10 @@ def steps_into_trash(stage: Stage, entry: Entry, paths: list[Path], permanent: b
     entry = msgspec.structs.replace(entry, deleted_at=now_ms())
     name = f"{entry.deleted_at}-{os.urandom(4).hex()}"
     folder = places.trash_folder(stage.home) / name
-    files.write_new(stage.folder / "entry" / _ENTRY_FILE, stored.encode(entry))
+    files.write_new(stage.folder / _ENTRY_FILE, stored.encode(entry), sync=False)
     steps = Steps(
-        moves=[Move(stage.folder / "entry", folder)],
+        moves=[Move(stage.folder, folder)],
+        unsynced=[stage.folder / _ENTRY_FILE],
         placements=[Placement(placement.id) for placement in entry.placements],
         bytes=entry.bytes,
         undo=None if permanent else Trashed(name, entry).restoration(),
@@ -121,7 +125,7 @@ class Restoration(Change, frozen=True, kw_only=True, tag="restore"):
             move = Move(folder / str(number), stage.home.path(item.origin))
             taken = item.kind == "session" and (item.session_id in stage.snapshot.by_id or item.session_id in returned)
             if item.kind == "cache":
-                steps.followups.append(move)
+                steps.followups.append(Move(stage.folder / str(number), move.target))
             elif not os.path.lexists(move.source):
                 continue
             elif taken and not item.original:
@@ -135,8 +139,7 @@ class Restoration(Change, frozen=True, kw_only=True, tag="restore"):
                 _check_session_is_there(stage, move.target)
                 steps.moves.append(move)
                 returned.add(item.session_id)
-        stage.folder.mkdir(parents=True)
-        steps.followups.append(Move(folder, stage.folder / "emptied"))
+        steps.moves.append(Move(folder, stage.folder))  # with nothing but caches left in it
         return steps
 
 

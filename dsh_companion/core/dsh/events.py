@@ -1,7 +1,7 @@
 """The lines of a log, formats v0 to v4, as typed values. Fields that nothing here reads are skipped unparsed."""
 
 import re
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -11,6 +11,9 @@ HIDDEN_PROMPT_ID = HIDDEN_ID + "prompt-"
 
 _ESCAPE = re.compile(rb"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..)|.)")
 
+_LARGEST = 2**45  # as a time, the year 3084. Past it, a number would overflow the catalog or a calendar.
+Number = Annotated[int, msgspec.Meta(ge=-_LARGEST, le=_LARGEST)]
+
 
 class _Json(msgspec.Struct, rename="camel", gc=False, frozen=True):
     pass
@@ -18,14 +21,14 @@ class _Json(msgspec.Struct, rename="camel", gc=False, frozen=True):
 
 class Header(_Json, frozen=True, omit_defaults=True):
     type: str
-    version: int
+    version: Number
     id: str
-    created_at: int
+    created_at: Number
     cwd: str | None = None
     parent_session: str | None = None
     origin: str | None = None
     is_seeded: bool = False
-    seed_length: int | None = None
+    seed_length: Number | None = None
     agent_preset: str | None = None
 
     @property
@@ -37,7 +40,7 @@ class Attachment(_Json, frozen=True):
     attachment_id: str = ""
     name: str = ""
     media_type: str = ""
-    bytes: int = 0
+    bytes: Number = 0
 
 
 class Block(_Json, frozen=True):
@@ -80,10 +83,10 @@ class Message(_Json, frozen=True):
 
 
 class Usage(_Json, frozen=True):
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
+    input_tokens: Number = 0
+    output_tokens: Number = 0
+    cache_read_tokens: Number = 0
+    cache_write_tokens: Number = 0
 
     @property
     def total(self) -> int:
@@ -103,8 +106,8 @@ class Reason(_Json, frozen=True):
 class Data(Message, frozen=True):
     """The fields of every event type that we read, side by side, so that one call decodes a whole run of lines."""
 
-    turn: int | None = None
-    step: int | None = None
+    turn: Number | None = None
+    step: Number | None = None
     message: Message | str | None = None
     usage: Usage | None = None
     stream: msgspec.Raw = msgspec.Raw()
@@ -118,14 +121,14 @@ class Data(Message, frozen=True):
     inherited: bool = False
     provider: str = ""
     model: str = ""
-    context_window: int = 0
-    shadowed_token_count: int = 0
+    context_window: Number = 0
+    shadowed_token_count: Number = 0
     cwd: str = ""
     job_id: str = ""
     active: bool = False
     agent_preset: str = ""
     reasoning_effort: str = ""
-    message_seqs: tuple[int, ...] = ()
+    message_seqs: tuple[Number, ...] = ()
     # Rare or bulky, and so left as JSON until someone asks.
     chunk: msgspec.Raw = msgspec.Raw()
     texts: msgspec.Raw = msgspec.Raw()
@@ -140,10 +143,10 @@ class Data(Message, frozen=True):
 class Replacement(_Json, frozen=True):
     """Names its span `startSeq` and `endSeq` since v3."""
 
-    start_seq: int | None = None
-    end_seq: int | None = None
-    start: int = 0
-    end: int = 0
+    start_seq: Number | None = None
+    end_seq: Number | None = None
+    start: Number = 0
+    end: Number = 0
 
     @property
     def span(self) -> tuple[int, int]:
@@ -152,12 +155,12 @@ class Replacement(_Json, frozen=True):
 
 class Event(_Json, frozen=True):
     type: str
-    seq: int = -1
-    time: int = 0
+    seq: Number = -1
+    time: Number = 0
     data: Data = Data()
     surface_op: Replacement | str | None = None
-    seq0: int = -1  # v0 and v1 pack stream deltas into rows, each of which stands for several events
-    time0: int = 0
+    seq0: Number = -1  # v0 and v1 pack stream deltas into rows, each of which stands for several events
+    time0: Number = 0
 
     @property
     def message(self) -> Message:
@@ -192,8 +195,8 @@ class Event(_Json, frozen=True):
 
 class _Envelope(_Json, frozen=True):
     type: str
-    seq: int = -1
-    time: float = 0
+    seq: Number = -1
+    time: Annotated[float, msgspec.Meta(ge=-_LARGEST, le=_LARGEST)] = 0
 
 
 T = TypeVar("T")

@@ -14,6 +14,8 @@ _WINDOW = 256 * 1024
 _CHUNK = 2 * 1024 * 1024
 _SIP = 1024  # zstd can expand a byte 32,000 times, so a frame of unknown size is fed in sips
 
+bytes(4 * _CHUNK)  # once it has freed a block this large, glibc reuses memory for chunks instead of mapping each anew
+
 
 class Chunk(NamedTuple):
     """Whole lines. Reading from `start` reaches them again; `end` is None while their frame is unfinished."""

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import msgspec
 
@@ -36,9 +36,9 @@ class Home(msgspec.Struct, frozen=True):
 
     def address(self, path: Path) -> str:
         """A name for `path` that still holds after the home has moved."""
-        for area, folder in (("sessions", self.sessions), ("storages", self.storages), ("", self.root)):
-            if path.is_relative_to(folder):
-                return PurePosixPath(area, *path.relative_to(folder).parts).as_posix()
+        for area, folder in (("sessions",), self.sessions), (("storages",), self.storages), ((), self.root):
+            if (parts := parts_below(folder, path)) is not None:
+                return "/".join(area + parts)
         raise Refused(tr("{path} lies outside the DSH home.", path=path))
 
     def path(self, address: str) -> Path:
@@ -46,6 +46,12 @@ class Home(msgspec.Struct, frozen=True):
         if any(part in ("", ".", "..") or Path(part).name != part for part in parts):
             raise Refused(tr("{path} lies outside the DSH home.", path=address))
         return {"sessions": self.sessions, "storages": self.storages}.get(area, self.root / area).joinpath(*rest)
+
+
+def parts_below(folder: Path, path: Path) -> tuple[str, ...] | None:
+    """As `relative_to`, which is too slow for thousands of paths, for a path that was built from `folder`."""
+    depth = len(folder.parts)
+    return path.parts[depth:] if path.parts[:depth] == folder.parts else None
 
 
 def typed_path(text: str | Path) -> Path:

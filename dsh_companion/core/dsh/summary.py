@@ -73,7 +73,7 @@ class Summary(msgspec.Struct, gc=False, omit_defaults=True):
     def _count_usage(self, event: Event) -> None:
         if usage := event.data.usage:
             self.context_tokens = usage.total
-            self.tokens += self.context_tokens
+            self.tokens = (self.tokens + self.context_tokens) % 2**63
 
     def _note(self, event: Event) -> None:
         data = event.data

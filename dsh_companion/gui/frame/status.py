@@ -23,7 +23,7 @@ class StatusBar(QStatusBar):
 
         self.message = ElidedLabel()
         self._handler: Handler | None = None
-        self.action_button = button("", self._act, "link")
+        self.action_button = button(tr("Undo"), self._act, "link")
         self._result = panel(row(self.message, self.action_button, margins=(0, 0, 10, 0)))
         self._job_label, self._bar = label(wrap=False), QProgressBar()
         self._bar.setTextVisible(False)
