@@ -26,10 +26,6 @@ class Space(NamedTuple):
     def bytes(self) -> int:
         return sum(share.bytes for share in self.kinds)
 
-    @property
-    def trash_bytes(self) -> int:
-        return next(share.bytes for share in self.kinds if share.key == "trash")
-
 
 def measure(home: Home, snapshot: Snapshot, attachments: dict[str, StoredAttachment]) -> Space:
     sessions = snapshot.sessions.values()

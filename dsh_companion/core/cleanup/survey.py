@@ -170,10 +170,7 @@ class _Surveyor:
         )
 
     def _used_at(self, root: Session) -> int:
-        return max(
-            max(member.active_at, member.summary.turn_started_at, member.summary.turn_ended_at)
-            for member in self._families[root.key]
-        )
+        return max(map(_last_use, self._families[root.key]))
 
     def _whole(self, roots: Iterable[Session], caution: str | None = None) -> list[Candidate]:
         return [
@@ -205,6 +202,12 @@ class _Surveyor:
         first, names = next(iter(sizes)), ", ".join(path.name for path in paths)
         id, title, detail = (session.id, session.name, names) if session else (first, names, first.rpartition("/")[0])
         return Candidate(f"{kind}:{first}", id, title, detail, sum(sizes.values()), caution, session, sizes)
+
+
+def _last_use(session: Session) -> int:
+    """What lies beyond damage, or in a newer format, is unknown: there the file's time must do."""
+    written_at = session.stamp.log_modified // 1_000_000 if session.problem else 0
+    return max(session.active_at, session.summary.turn_started_at, session.summary.turn_ended_at, written_at)
 
 
 def _project_names(home: Home) -> list[str]:

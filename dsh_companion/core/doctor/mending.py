@@ -140,12 +140,12 @@ class Mend(Change, frozen=True, kw_only=True, tag="mend"):
         if not leaving:
             return Steps()
         entry = Entry(
-            id=f"original-{self.id.removeprefix('session-')[:8]}",
+            id="original-" + (self.id.removeprefix("session-")[:8] if self.head else self.id),
             title=tr("Set aside by the doctor: {title}", title=self.title),
             bytes=sum(files.size_on_disk(path) for path in leaving if path.parent not in leaving),
             items=tuple(leaving.values()),
         )
-        return steps_into_trash(stage, entry, list(leaving))
+        return steps_into_trash(stage._replace(folder=stage.folder / "entry"), entry, list(leaving))
 
     def _tell_dsh(self, stage: Stage, steps: Steps, head: Path) -> None:
         """The session that stays has its title and its workspace in DSH's sidebar."""

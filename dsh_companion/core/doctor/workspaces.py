@@ -40,8 +40,10 @@ class RegistryRepair(Change, frozen=True, kw_only=True, tag="repair-registry"):
             bytes=len(content),
             items=(Item(stage.home.address(path), original=True),),
         )
-        moves = steps_into_trash(stage, entry, [stage.folder / "original"]).moves
-        return Steps(moves=moves, replacement=Move(stage.folder / "repaired", path))
+        steps = steps_into_trash(stage._replace(folder=stage.folder / "entry"), entry, [stage.folder / "original"])
+        steps.replacement = Move(stage.folder / "repaired", path)
+        steps.undo = None  # undoing would bring the fault back
+        return steps
 
 
 def examine_registry(home: Home) -> list[Finding]:

@@ -13,7 +13,7 @@ from dsh_companion.gui import theme
 from dsh_companion.gui.widgets import tooltip
 
 _KIND_COLORS = ("#4f6df2", "#9dafff", "#e0a23c", "#38b2a3", "#a477dd", "#e2799b", "#939aa8")  # in `Space.kinds`' order
-_BAR_HEIGHT, _LEGEND_ROWS, _MOST_TILES = 22, 4, 14
+_BAR_HEIGHT, _LEGEND_ROWS, _MOST_TILES = 22, 4, 6
 _LEFT, _RIGHT = (
     side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
 )
@@ -81,7 +81,7 @@ class WorkspaceMap(_Picture):
         if rest:
             title = trn("and {n} more", "and {n} more", len(rest))
             shown.append(Share("", title, sum(share.bytes for share in rest)))
-        super().show_shares(sorted(shown, key=lambda share: -share.bytes))
+        super().show_shares(shown)
 
     def tiles(self) -> list[tuple[Share, QRectF]]:
         return list(_tiles(self.shares, QRectF(self.rect())))
@@ -98,7 +98,10 @@ class WorkspaceMap(_Picture):
                 area = QRectF(tile.left() + 8, tile.top() + 3, tile.width() - 16, self._line)
                 for line, text in enumerate((one_line(share.title), size_text(share.bytes))):
                     placed = area.translated(0, line * (self._line - 3))
-                    if area.width() > 18 and placed.bottom() <= tile.bottom():
+                    if (
+                        self.fontMetrics().horizontalAdvance(text[:6]) <= area.width()
+                        and placed.bottom() <= tile.bottom()
+                    ):
                         self._write(painter, placed, text, colors.text)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -133,7 +136,7 @@ def _tiles(shares: Sequence[Share], area: QRectF) -> Iterator[tuple[Share, QRect
     while weight + shares[count].bytes / 2 < total / 2:
         count, weight = count + 1, weight + shares[count].bytes
     first, second = QRectF(area), QRectF(area)
-    if area.width() > 1.8 * area.height():
+    if area.width() > 2.4 * area.height():
         first.setWidth(area.width() * weight / total)
         second.setLeft(first.right())
     else:

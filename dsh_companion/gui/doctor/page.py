@@ -1,5 +1,6 @@
 """The Doctor view: a card for each fault, and the dialog for those that take a choice."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel, QRadioButton, QScrol
 
 from dsh_companion.core.changes.change import Change
 from dsh_companion.core.changes.receipt import Receipt
+from dsh_companion.core.display import one_line
 from dsh_companion.core.doctor.finding import Finding
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.gui import theme
@@ -65,17 +67,17 @@ class DoctorPage(QWidget):
         colors, picture = theme.colors(), QLabel()
         color = colors.danger if finding.fatal else colors.warning
         picture.setPixmap(theme.pixmap("triangle-alert" if finding.alarming else "info", color))
-        lines: list[QWidget] = [_one_line(finding.title, strong=True)]
+        lines: list[QWidget] = [_elided(finding.title, strong=True)]
         for symptom in finding.symptoms[:_MOST_SYMPTOMS]:
             lines += [label(symptom.problem), _path(symptom.path)]
         buttons = []
         if finding.mend:
-            lines.append(_one_line(f"→ {finding.mend.describe()}"))
+            lines.append(_elided(f"→ {finding.mend.describe()}"))
             buttons.append(button(tr("Mend"), lambda: self._doctor.mend([finding])))
         elif finding.options:
             buttons.append(button(tr("Choose…"), lambda: _ask_to_choose(self._shell, finding)))
         elif not finding.fatal:
-            lines.append(_one_line("→ " + tr("The doctor cannot mend this. Other sessions are not affected.")))
+            lines.append(_elided("→ " + tr("The doctor cannot mend this. Other sessions are not affected.")))
         for made in buttons:
             made.setAccessibleDescription(finding.title)
         card = QFrame()
@@ -117,12 +119,12 @@ def _ask_to_choose(shell: "Shell", finding: Finding) -> None:
 
 def _path(path: Path) -> ElidedLabel:
     """Its last two parts, since the end of a path is what tells copies apart."""
-    made = _one_line(str(Path(*path.parts[-2:])))
+    made = _elided(f"{one_line(path.parent.name, 50)}{os.sep}{path.name}")
     made.setToolTip(tooltip(str(path)))
     return made
 
 
-def _one_line(text: str, strong: bool = False) -> ElidedLabel:
+def _elided(text: str, strong: bool = False) -> ElidedLabel:
     made = ElidedLabel("strong" if strong else "muted")
     made.setText(text)
     return made

@@ -17,6 +17,7 @@ from dsh_companion.core.display import now_ms
 from dsh_companion.core.dsh import attachments, frames
 from dsh_companion.core.dsh.storages import projection_path
 from dsh_companion.core.host.status import HostStatus
+from tests.support.breakages import stray_copy
 from tests.support.clutter import (
     EVERY_GROUP,
     add_image,
@@ -206,6 +207,13 @@ def test_recent_work_in_a_subagent_counts_as_use(home, cli):
     assert list(cautions(cli, "unused")) == [idle.id]
 
 
+def test_a_log_in_a_newer_format_that_was_just_written_is_not_unused(home, cli):
+    log = add_session(home)
+    log.header["version"] = 5
+    log.save(home).rename(log.path.with_name("session.v5.jsonl.zstd"))
+    assert cautions(cli, "unused") == {}
+
+
 def test_a_blank_session_that_an_unconnected_dsh_holds_is_not_proposed(home, cli):
     opened, closed = add_session(home, turns=0), add_session(home, turns=0)
     shutil.rmtree(add_session(home).path.parent)
@@ -349,6 +357,8 @@ def test_only_readable_entries_past_the_age_expire_and_only_when_asked(home, cli
     with monkeypatch.context() as past:
         past.setattr(trash, "now_ms", lambda: now_ms() - 31 * trash.DAY_MS)
         cli("delete", old.id, unreadable.id, "--yes")
+        stray_copy(recent)
+        cli("doctor", "--fix", "--yes")
     cli("delete", recent.id, "--yes")
     name = next(found.name for found in trash.trashed(home) if found.entry.id == unreadable.id)
     stored.save(places.trash_folder(home) / name / "entry.json", stored.Record(version=99))

@@ -181,6 +181,17 @@ def test_a_copy_is_kept_if_it_or_the_session_changed_since_the_look(home, catalo
     assert (flat.exists(), stray.exists()) == (True, True)
 
 
+@pytest.mark.parametrize("name", ["my notes.txt", "session.v4.jsonl.zstd"])
+def test_a_folder_without_a_valid_log_gives_way_to_the_session_and_is_kept(home, cli, name):
+    log = add_session(home)
+    sound = contents(home.sessions)
+    breakages.renamed_folder(log)
+    log.path.parent.mkdir()
+    log.path.with_name(name).write_bytes(b"no header")
+    assert cli("doctor", "--fix", "--yes").status == 0
+    assert (contents(home.sessions), b"no header" in kept_bytes(home)) == (sound, True)
+
+
 def test_a_locked_session_is_not_rewritten(home, cli):
     log = add_session(home)
     before = breakages.one_frame(log).read_bytes()
