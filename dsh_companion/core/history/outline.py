@@ -45,6 +45,7 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     edited: bool = False
     inherited: bool = False  # copied from the session that this one was forked from
     context: Context = Context.PRESENT
+    has_summary: bool = False  # a compaction was made during or after it
 
     @property
     def number(self) -> int:
@@ -101,6 +102,7 @@ def _read(history: History, exchange: Exchange) -> _Read:
         shown.deleted,
         shown.restorable,
         bool(shown.edited),
+        has_summary=any(node.kind == "summary" for node in nodes),
     )
     return _Read(row, nodes, exchange.events[0].seq, exchange.seed_end if history.session.parent else 0)
 

@@ -1,0 +1,128 @@
+"""A list that stays quick at any length: a table asks a Python model only about the rows on screen."""
+
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import QAbstractListModel, QItemSelection, QItemSelectionModel, QModelIndex, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+
+from dsh_companion.gui import theme
+from dsh_companion.gui.history.typesetting import fill, small_font
+from dsh_companion.gui.sessions.model import Index
+from dsh_companion.gui.widgets import tooltip
+
+T = TypeVar("T")
+_ROOT = QModelIndex()
+
+
+class LineList(QTableView, Generic[T]):
+    """A subclass paints its lines, and says what they read as. Each has room for two lines of text."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.lines: list[T] = []
+        self.small = small_font(self.font())
+        self.updating = False
+        self._model = _Model(self)
+        self.setModel(self._model)
+        self.setItemDelegate(_Delegate(self))
+        self.setAccessibleName(name)
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.horizontalHeader().hide()
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height() + 18)
+
+    def paint_line(self, painter: QPainter, area: QRect, line: T) -> None:
+        raise NotImplementedError
+
+    def text_of(self, line: T) -> str:
+        raise NotImplementedError
+
+    @property
+    def selected(self) -> list[T]:
+        spans = self.selectionModel().selection()
+        rows = {row for at in range(spans.count()) for row in range(spans.at(at).top(), spans.at(at).bottom() + 1)}
+        return [self.lines[row] for row in sorted(rows)]
+
+    def set_lines(self, lines: list[T]) -> None:
+        """Not a reset, which would end a click that is under way and lose the scroll position."""
+        old, new, self.updating = len(self.lines), len(lines), True
+        if new > old:
+            self._model.beginInsertRows(_ROOT, old, new - 1)
+            self.lines = lines
+            self._model.endInsertRows()
+        elif new < old:
+            self.selectionModel().clear()
+            self._model.beginRemoveRows(_ROOT, new, old - 1)
+            self.lines = lines
+            self._model.endRemoveRows()
+        self.lines, self.updating = lines, False
+        self.updateGeometries()
+        self.viewport().update()
+
+    def select_rows(self, rows: list[int]) -> None:
+        """Without scrolling, and without counting as the user's choice."""
+        selection, flags, self.updating = QItemSelection(), QItemSelectionModel.SelectionFlag, True
+        chosen = set(rows)
+        firsts, lasts = ([row for row in rows if row + step not in chosen] for step in (-1, 1))
+        for first, last in zip(firsts, lasts, strict=True):
+            selection.select(self._model.index(first), self._model.index(last))
+        if self.currentIndex().row() not in chosen:
+            self.setAutoScroll(False)
+            self.selectionModel().setCurrentIndex(self._model.index(rows[0] if rows else -1), flags.NoUpdate)
+            self.setAutoScroll(True)
+        self.selectionModel().select(selection, flags.ClearAndSelect)
+        self.updating = False
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Painting from Python keeps the interpreter's lock, which each line would otherwise have to win back."""
+        super().paintEvent(event)
+
+
+def write(painter: QPainter, area: QRect, text: str, color: str, right: bool = False) -> QRect:
+    """One line, elided. Gives the room that is left beside it."""
+    metrics = painter.fontMetrics()
+    text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+    side = Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft
+    painter.setPen(QColor(color))
+    painter.drawText(area, side | Qt.AlignmentFlag.AlignVCenter, text)
+    width = metrics.horizontalAdvance(text)
+    return area.adjusted(0, 0, -width - 6, 0) if right else area.adjusted(width, 0, 0, 0)
+
+
+def halves(area: QRect) -> tuple[QRect, QRect]:
+    half = area.height() // 2
+    return area.adjusted(0, 4, 0, -half), area.adjusted(0, half, 0, -4)
+
+
+class _Model(QAbstractListModel):
+    def __init__(self, view: LineList[Any]) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self._view.lines)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.DisplayRole:
+            return self._view.text_of(self._view.lines[index.row()])
+        return tooltip(self.data(index)) if role == Qt.ItemDataRole.ToolTipRole else None
+
+
+class _Delegate(QStyledItemDelegate):
+    def __init__(self, view: LineList[Any]) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        painter.save()
+        painter.fillRect(option.rect, QColor(theme.colors().base))
+        if option.state & QStyle.StateFlag.State_Selected:
+            color = theme.colors().selection if self._view.hasFocus() else theme.colors().hover
+            fill(painter, QRectF(option.rect).adjusted(4, 1, -4, -1), color, 6)
+        self._view.paint_line(painter, option.rect.adjusted(10, 0, -10, 0), self._view.lines[index.row()])
+        painter.restore()
