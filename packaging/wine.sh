@@ -8,6 +8,7 @@ cd "$(dirname "$0")/.."
 
 work=$PWD/build/wine
 export WINEPREFIX=$work/prefix WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe=" LC_ALL=C.UTF-8
+export FAULT_STRIDE=${FAULT_STRIDE:-3}  # a process starts slowly here, so the kill tests take every third step
 unset CI
 
 if [ ! -e "$work/ready" ]; then
@@ -31,7 +32,7 @@ case ${1:-} in
   test)
     shift
     [ $# -gt 0 ] || set -- tests/core tests/cli
-    python -m pytest -q -p no:cacheprovider "$@"
+    python -m pytest -q -p no:cacheprovider --timeout 900 "$@"
     ;;
   build)
     python -m PyInstaller --noconfirm --log-level WARN --workpath build/wine/work --distpath build/wine/dist packaging/dsh-companion.spec

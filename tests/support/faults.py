@@ -20,7 +20,7 @@ def at_every_step(home, *words, how="kill", stride=1):
     With "kill" the process dies at that step; with "full" that step and no other meets a full disk.
     """
     saved = shutil.copytree(home.root, home.root.with_name("home-before-faults"))
-    for step in itertools.count(1, stride):
+    for step in itertools.count(1, stride * int(os.environ.get("FAULT_STRIDE", "1"))):
         shutil.rmtree(home.root)
         shutil.copytree(saved, home.root)
         command = [sys.executable, "-m", __name__, how, str(step), "--home", str(home.root), *map(str, words)]

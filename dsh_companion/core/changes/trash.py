@@ -84,6 +84,7 @@ def expired(home: Home, days: int) -> list["Purge"]:
 def steps_into_trash(stage: Stage, entry: Entry, paths: list[Path], permanent: bool = False) -> Steps:
     """`paths` are where the entry's items lie now. DSH's bookkeeping forgets the sessions of its placements.
 
+    `stage.folder` itself becomes the entry.
     A permanent delete goes by way of the trash too, so that an interruption can only keep too much.
     """
     entry = msgspec.structs.replace(entry, deleted_at=now_ms())

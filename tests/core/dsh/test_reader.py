@@ -104,7 +104,7 @@ def test_any_json_in_any_field_is_survived(home, catalog, seed):
         if value[key] and isinstance(value[key], dict | list) and rng.random() < 0.75:
             spoil(value[key])
         elif key not in ("type", "seq"):
-            value[key] = rng.choice(odd)
+            value[key] = json.loads(json.dumps(rng.choice(odd)))
 
     for _ in range(8):
         log = new_log(home, turns=2)
