@@ -1,11 +1,12 @@
 """Light and dark: colours, the style sheet and tinted icons. A change of theme rebuilds the window."""
 
+import sys
 from functools import cache
 from string import Template
 from typing import NamedTuple
 
 from PySide6.QtCore import QByteArray, Qt
-from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPainter, QPalette, QPixmap
+from PySide6.QtGui import QColor, QFontInfo, QGuiApplication, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
@@ -41,6 +42,9 @@ DARK = Colors(
     success="#4cc983",
 )  # fmt: skip
 
+# Left to itself, Qt may fall back on a serif or a Japanese font.
+_CHINESE_FONTS = {"win32": "Microsoft YaHei UI", "darwin": "PingFang SC"}
+
 _current = LIGHT
 
 
@@ -64,6 +68,9 @@ def apply_theme(app: QApplication, setting: str) -> None:
     app.styleHints().setColorScheme(schemes.get(setting, Qt.ColorScheme.Unknown))
     _current = colors_for(setting)
     app.setStyle("Fusion")
+    font = app.font()
+    font.setFamilies([QFontInfo(font).family(), _CHINESE_FONTS.get(sys.platform, "Noto Sans CJK SC")])
+    app.setFont(font)
     app.setPalette(_palette(_current))
     sheet = Template((RESOURCES / "style" / "window.qss").read_text("utf-8"))
     extras = {"images": (RESOURCES / "style").as_posix(), "heading": round(app.font().pointSizeF() * 1.35)}

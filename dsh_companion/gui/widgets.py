@@ -6,7 +6,17 @@ from typing import Literal
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 
 from dsh_companion.gui import theme
 
@@ -77,6 +87,14 @@ def _fill(layout: QBoxLayout, members: Sequence[Member], spacing: int, margins: 
         else:
             layout.addWidget(member)
     return layout
+
+
+def rule() -> QFrame:
+    """A hairline across a column."""
+    made = QFrame()
+    made.setProperty("kind", "rule")
+    made.setFixedHeight(1)
+    return made
 
 
 def panel(layout: QLayout) -> QWidget:

@@ -24,7 +24,7 @@ from dsh_companion.gui.sessions.page import SessionsPage
 from dsh_companion.gui.shell import Hooks, Shell
 from dsh_companion.gui.tray import attention
 from dsh_companion.gui.tray.notifier import Notifier
-from dsh_companion.gui.widgets import column, panel
+from dsh_companion.gui.widgets import column, panel, rule
 
 # Their order is that of the toolbar, the menus, the sidebar and the tabs.
 _FEATURES = (connection, history, handoff, transfer, cleanup, doctor, deleting, commands, attention)
@@ -45,8 +45,8 @@ class MainWindow(QMainWindow):
         self._splitter.addWidget(shell.pages.sidebar)
         self._splitter.addWidget(shell.pages)
         self._splitter.setStretchFactor(1, 1)
-        layout = column(shell.banners, self._splitter, spacing=0)
-        layout.setStretch(1, 1)
+        layout = column(rule(), shell.banners, self._splitter, spacing=0)
+        layout.setStretchFactor(self._splitter, 1)
         self.setCentralWidget(panel(layout))
         self.setStatusBar(shell.status)
         self._wire()
