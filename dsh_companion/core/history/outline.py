@@ -1,6 +1,7 @@
 """A line for each exchange of a session, read in one pass that keeps no tool output."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from dsh_companion.core.dsh.transcript import FIRST, Exchange
 from dsh_companion.core.history.reading import History
 
 _PREVIEW_SECONDS = 0.1
+_MOST_READ_FOR_A_SKETCH = 50
 
 
 class Context(StrEnum):
@@ -35,7 +37,7 @@ class PromptLine(NamedTuple):
 
 
 class Row(msgspec.Struct, frozen=True, gc=False):
-    bookmark: Bookmark  # for `History.page`
+    number: int
     time: int
     prompts: tuple[PromptLine, ...]  # the opening one, then those that steered; none if DSH started the session
     reply: str  # a preview of the last one
@@ -47,15 +49,12 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     context: Context = Context.PRESENT
     has_summary: bool = False  # a compaction was made during or after it
 
-    @property
-    def number(self) -> int:
-        return self.bookmark.number
-
 
 class _Read(NamedTuple):
     """A row before later events have had their say, and what is needed for that."""
 
     row: Row
+    bookmark: Bookmark
     nodes: list[Node]
     first_seq: int
     seed_end: int
@@ -79,7 +78,7 @@ def read_outline(
     session = history.session
     file = session.key, session.stamp.log_name, session.stamp.log_inode
     read = list(earlier._read) if earlier and earlier._file == file and not earlier.problem else []
-    transcript = history.transcript(read.pop().row.bookmark if read else FIRST)
+    transcript = history.transcript(read.pop().bookmark if read else FIRST)
     shown_at = time.monotonic()
     for exchange in transcript:
         read.append(_read(history, exchange))
@@ -90,11 +89,33 @@ def read_outline(
     return Outline(_settle(read, inherited_events), transcript.problem, read, file)
 
 
+def sketch_outline(history: History) -> list[Row] | None:
+    """Every row at once, from the catalog, with no more than its prompts for certain: `read_outline` gives the rest.
+
+    The catalog has no words for a deleted exchange or a lone image, so the log is read for those. None if
+    they are many.
+    """
+    prompts = defaultdict[int, list[PromptLine]](list)
+    for said in history.prompts():
+        prompts[said.number].append(PromptLine(said.seq, said.time, one_line(said.text)))
+    numbers = range(1, history.session.summary.exchanges + 1)
+    wordless = {number for number in numbers if not (prompts[number] and prompts[number][0].preview)}
+    if len(wordless) > _MOST_READ_FOR_A_SKETCH:
+        return None
+    rows = []
+    for number in numbers:
+        if number not in wordless:
+            rows.append(Row(number, prompts[number][0].time, tuple(prompts[number]), "", 0))
+        elif exchange := next(iter(history.transcript(history.bookmark(number))), None):
+            rows.append(_read(history, exchange).row)
+    return rows if [row.number for row in rows] == list(numbers) else None  # else the log has been replaced
+
+
 def _read(history: History, exchange: Exchange) -> _Read:
     shown, nodes = history.show(exchange, gist=True), nodes_of(exchange.events)
     prompts = tuple(PromptLine(prompt.seq, prompt.time, prompt.preview) for prompt in shown.prompts)
     row = Row(
-        exchange.bookmark,
+        exchange.number,
         prompts[0].time if prompts else exchange.events[0].time,
         prompts,
         one_line(replies[-1].text) if (replies := shown.replies) else "",
@@ -104,7 +125,8 @@ def _read(history: History, exchange: Exchange) -> _Read:
         bool(shown.edited),
         has_summary=any(node.kind == "summary" for node in nodes),
     )
-    return _Read(row, nodes, exchange.events[0].seq, exchange.seed_end if history.session.parent else 0)
+    seed_end = exchange.seed_end if history.session.parent else 0
+    return _Read(row, exchange.bookmark, nodes, exchange.events[0].seq, seed_end)
 
 
 def _settle(read: list[_Read], inherited_events: int) -> list[Row]:
@@ -112,7 +134,7 @@ def _settle(read: list[_Read], inherited_events: int) -> list[Row]:
     shadows = shadows_of(replacements)
     pruned = {shadows.place(node.seq): node.tokens for node in replacements if node.kind == "pruned"}
     rows = []
-    for row, nodes, first_seq, _ in read:
+    for row, _, nodes, first_seq, _ in read:
         changes: dict[str, object] = {"inherited": True} if first_seq < inherited_events else {}
         if shadows:
             own = [(node, shadows.over(node.seq)) for node in nodes if node.span is None]

@@ -4,7 +4,7 @@ from dsh_companion.core.dsh.builder import ToolRun
 from dsh_companion.core.dsh.problems import Problem
 from dsh_companion.core.errors import Cancelled
 from dsh_companion.core.history import outline
-from dsh_companion.core.history.outline import Context, read_outline
+from dsh_companion.core.history.outline import Context, read_outline, sketch_outline
 from tests.support.histories import Editor, Story, replacing, surface_of, user_message
 from tests.support.homes import contents
 
@@ -54,6 +54,23 @@ def test_outline_of_a_grown_or_rewritten_log_equals_a_fresh_one(home):
     assert [row.inherited for row in known.rows] == [True, True, False, False]
 
 
+def test_a_sketch_has_the_lines_of_the_whole_outline(home, monkeypatch):
+    story = Story(home).tell("a", "b")
+    with story.turn("steered\n" + "long " * 500):
+        story.steer("left")
+    with story.turn([{"type": "image", "attachment": {"attachmentId": "sha256:0", "name": "lone.png"}}]):
+        story.reply("seen")
+    editor = Editor(home, story.write().id)
+    editor.delete(2)
+
+    def lines(rows):
+        return [(row.number, row.time, row.prompts, row.deleted) for row in rows]
+
+    assert lines(sketch_outline(editor.history)) == lines(editor.rows())
+    monkeypatch.setattr(outline, "_MOST_READ_FOR_A_SKETCH", 1)
+    assert sketch_outline(editor.history) is None
+
+
 def test_pages_start_anywhere(home):
     story = Story(home)
     for number in range(1, 41):
@@ -63,7 +80,7 @@ def test_pages_start_anywhere(home):
     assert editor.history.bookmark(38).cursor.offset > 0
     page = editor.history.page(38, 10)
     assert [(shown.preview, shown.deleted) for shown in page] == [("p38", False), ("p39", True), ("p40", False)]
-    assert editor.history.page(editor.rows()[4].bookmark, 1)[0].preview == "p5"
+    assert editor.history.page(editor.history.bookmark(5), 1)[0].preview == "p5"
     assert editor.history.page(41, 1) == []
 
 
