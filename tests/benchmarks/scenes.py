@@ -184,12 +184,11 @@ class Scenes:
         self._agree("cut", self.dialog())
 
     def _export_and_import(self, huge):
-        from dsh_companion.core.transfer.kinds import Kind
         from dsh_companion.gui.transfer.saving import Destination, save
 
         shell, archive = self.shell, self.shell.home.root / "from-window.zip"
         with self.step("export"):
-            save(shell, [huge.key], Destination(archive, Kind.ARCHIVE))
+            save(shell, [huge.key], Destination(archive, may_replace=True))
             self.until(lambda: archive.exists() and not shell.jobs.running)
         self.choose("Delete permanently…")
         self._agree("purge", self.dialog())

@@ -100,7 +100,7 @@ def test_session_resumed_between_dialog_and_click_is_kept_and_asked_about_again(
     log.exchange("one more", "turn")
     log.save(home)
     driver.click("Move to Trash")
-    assert "has been used since" in driver.text_of(planned(driver))
+    assert "gained a turn" in driver.text_of(planned(driver))
     assert log.path.exists()
     driver.click("Move to Trash")
     driver.wait(lambda: not log.path.exists())

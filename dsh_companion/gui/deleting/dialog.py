@@ -7,15 +7,17 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QTreeWidget, QTreeWidgetItem
 from shiboken6 import isValid
 
-from dsh_companion.core.changes.change import Change
-from dsh_companion.core.changes.receipt import Receipt
-from dsh_companion.core.cleanup.delete import DeletionPlan, plan_deletion
+from dsh_companion.core.changes.receipt import Outcome, Receipt
+from dsh_companion.core.cleanup.delete import Deletion, DeletionPlan, plan_deletion
 from dsh_companion.core.display import one_line, size_text
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.gui import theme
 from dsh_companion.gui.dialogs import Dialog
 from dsh_companion.gui.shell import Shell
-from dsh_companion.gui.widgets import Handler, column, label
+from dsh_companion.gui.widgets import column, label
+
+GoAhead = Callable[[Sequence[Deletion]], None]
+Gate = Callable[[Sequence[Deletion], GoAhead], None]
 
 _MOST_ROWS, _MOST_NAMES = 200, 4
 
@@ -31,7 +33,7 @@ class DeleteDialog(Dialog):
     """`plan_ready`, when `plan` is set.
 
     Another feature may put widgets in `extras` or `footer`, and set `gate`. The gate is called once the user has
-    agreed and the dialog has closed, with the plan and what to call for the deletion to go ahead.
+    agreed and the dialog has closed, with the deletions and what to call for them to go ahead.
     """
 
     plan_ready = Signal()
@@ -40,7 +42,7 @@ class DeleteDialog(Dialog):
         super().__init__(shell.window, trn("Delete {n} session?", "Delete {n} sessions?", len(keys)), 560)
         self._shell, self.keys = shell, keys
         self.plan: DeletionPlan | None = None
-        self.gate: Callable[[DeletionPlan, Handler], None] | None = None
+        self.gate: Gate | None = None
         self.tree = QTreeWidget(columnCount=2)
         self.tree.setHeaderHidden(True)
         self.tree.setRootIsDecorated(False)
@@ -129,22 +131,26 @@ class DeleteDialog(Dialog):
 
     def _delete(self) -> None:
         if self.plan:
-            go_ahead = partial(_carry_out, self._shell, self.plan, self.permanent.isChecked())
-            self.gate(self.plan, go_ahead) if self.gate else go_ahead()
+            deletions = self.plan.changes(self.permanent.isChecked())
+            # Should the user be asked again, a choice made at a gate is lost, so "permanently" must not carry over.
+            go_ahead = partial(_carry_out, self._shell, self.plan, self.permanent.isChecked() and not self.gate)
+            self.gate(deletions, go_ahead) if self.gate else go_ahead(deletions)
 
 
-def _carry_out(shell: Shell, plan: DeletionPlan, permanent: bool) -> None:
+def _carry_out(shell: Shell, plan: DeletionPlan, still_permanent: bool, deletions: Sequence[Deletion]) -> None:
     def did(receipt: Receipt) -> str:
-        if permanent:
-            return trn("Deleted {n} session permanently", "Deleted {n} sessions permanently", len(receipt.done))
-        return trn("Moved {n} session to Trash", "Moved {n} sessions to Trash", len(receipt.done))
+        trashed = len(receipt.inverse())
+        gone = len(receipt.done) - trashed
+        parts = [trn("Deleted {n} session permanently", "Deleted {n} sessions permanently", gone)] if gone else []
+        parts += [trn("Moved {n} session to Trash", "Moved {n} sessions to Trash", trashed)] if trashed else []
+        return "  ·  ".join(parts)
 
-    def ask_again(changes: list[Change]) -> None:
-        if keys := [key for change in changes if (key := change.claims[0].key) in shell.live.snapshot.sessions]:
-            ask_to_delete(shell, keys, permanent, tr("This was kept, because it has been used since you were asked."))
+    def ask_again(kept: list[Outcome]) -> None:
+        if keys := [key for outcome in kept if (key := outcome.change.claims[0].key) in shell.live.snapshot.sessions]:
+            ask_to_delete(shell, keys, still_permanent, kept[0].reason or "")
 
     stop, queue = any(family.work for family in plan.families), any(family.locked for family in plan.families)
-    shell.changes.run(plan.changes(permanent), tr("Deleting…"), did, stop=stop, queue=queue, ask_again=ask_again)
+    shell.changes.run(deletions, tr("Deleting…"), did, stop=stop, queue=queue, ask_again=ask_again)
 
 
 def _names(titles: list[str]) -> str:

@@ -51,13 +51,14 @@ class Changes(QObject):
         *,
         stop: bool = False,
         queue: bool = False,
-        ask_again: "Callable[[list[Change]], object] | None" = None,
+        ask_again: "Callable[[list[Outcome]], object] | None" = None,
         undoable: bool = True,
+        then: "Callable[[Receipt], object]" = lambda _: None,
     ) -> None:
         """Carry out what the user has approved. `doing` labels the progress, and `did` words the result.
 
         Locked changes are queued with `queue`; else the user is offered that, or to connect.
-        Those that turn out stale or busy go to `ask_again`, if there is one.
+        Those that turn out stale or busy go to `ask_again`, if there is one. `then` gets the receipt in any case.
         """
 
         def work(progress: Progress) -> "Receipt":
@@ -71,20 +72,29 @@ class Changes(QObject):
             self.run(again, doing, did, stop=stop, queue=queue, ask_again=ask_again, undoable=undoable)
 
         def done(receipt: "Receipt") -> None:
+            then(receipt)
             self._announce(receipt, did, undoable)
             outdated = _with_code(receipt, "stale", "busy") if ask_again else []
             self._explain(receipt, ("locked", "queued", "cancelled", *(("stale", "busy") if outdated else ())))
             if locked := _with_code(receipt, "locked"):
                 self._offer_ways_out(locked, retry)
             if outdated and ask_again:
-                ask_again([outcome.change for outcome in outdated])
+                ask_again(outdated)
 
         self._jobs.run(work, done, label=doing)
 
     def undo(self) -> None:
-        if self._undoable:
-            inverse = self._undoable.pop().inverse()
-            self.run(inverse, tr("Undoing…"), lambda _: tr("Undone"), undoable=False)
+        """What has to wait, as when DSH is in a turn, stays on the stack for another try."""
+        if not self._undoable:
+            return
+        undone = self._undoable.pop()
+
+        def keep_the_rest(receipt: "Receipt") -> None:
+            waiting = [outcome.change for outcome in _with_code(receipt, "busy", "cancelled")]
+            undone.done = [outcome for outcome in undone.done if outcome.undo in waiting]
+            self._undoable += [undone] if undone.done else []
+
+        self.run(undone.inverse(), tr("Undoing…"), lambda _: tr("Undone"), undoable=False, then=keep_the_rest)
 
     def _announce(self, receipt: "Receipt", did: Wording, undoable: bool) -> None:
         self._forget_spent_undos(receipt)

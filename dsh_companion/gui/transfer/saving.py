@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QStandardPaths, Qt, QUrl
 from PySide6.QtGui import QDesktopServices
@@ -14,7 +14,9 @@ from dsh_companion.core.i18n import tr, trn
 from dsh_companion.core.progress import Progress
 from dsh_companion.core.transfer.kinds import Kind, file_name
 from dsh_companion.gui.shell import Shell
-from dsh_companion.gui.widgets import Handler
+
+if TYPE_CHECKING:
+    from dsh_companion.core.transfer.export import Exported
 
 _LAST_FOLDER = "export-folder"
 
@@ -61,27 +63,25 @@ def save(
     destination: Destination,
     *,
     mask: bool = True,
-    then: Handler = lambda: None,
+    then: "Callable[[Exported], object]" = lambda _: None,
     failed: Callable[[str], object] | None = None,
 ) -> None:
     """`then` is called only once the file is whole, and an archive verified."""
     path = destination.path
 
-    def work(progress: Progress) -> tuple[int, list[str]]:
+    def work(progress: Progress) -> "Exported":
         from dsh_companion.core.transfer.export import export
         from dsh_companion.core.transfer.sources import families
 
         if not destination.may_replace and path.exists():
             raise Refused(tr("{path} already exists, and nothing is overwritten.", path=path))
-        done = export(shell.home, families(shell.catalog.refresh(), keys), path, mask=mask, progress=progress)
-        return done.bytes, done.notes
+        return export(shell.home, families(shell.catalog.refresh(), keys), path, mask=mask, progress=progress)
 
-    def done(result: tuple[int, list[str]]) -> None:
-        size, notes = result
+    def done(exported: "Exported") -> None:
         reveal = tr("Show in folder"), lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path.parent))
-        shell.status.say(tr("Exported “{name}” ({size})", name=path.name, size=size_text(size)), reveal)
-        show_notes(shell, notes)
-        then()
+        shell.status.say(tr("Exported “{name}” ({size})", name=path.name, size=size_text(exported.bytes)), reveal)
+        show_notes(shell, exported.notes)
+        then(exported)
 
     shell.jobs.run(work, done, failed=failed, label=tr("Exporting…"))
 

@@ -89,6 +89,16 @@ def test_export_first_deletes_only_after_verifying(home, launch, tmp_path, held_
     assert set(logs) < set(members(archive).values())
 
 
+def test_what_the_archive_cannot_hold_goes_to_the_trash_instead(home, cli, launch, tmp_path):
+    log = add_session(home, "Edited", turns=2)
+    cli("history", "delete", log.id, 1, "--yes")
+    app = launch()
+    begin_deleting_with_export(app, "Edited", tmp_path / "kept.zip")
+    app.wait(lambda: app.message == "Moved 1 session to Trash")
+    assert any("deleted exchanges" in text for text in app.shell.banners.texts)
+    assert [item["id"] for item in cli("trash", "list", "--json").json] == [log.id]
+
+
 @pytest.mark.parametrize("mishap", ["fails", "is cancelled"])
 def test_nothing_is_deleted_if_the_export(home, launch, tmp_path, monkeypatch, held_verification, mishap):
     def fail(*_):
