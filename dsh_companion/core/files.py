@@ -6,9 +6,9 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 TEMPORARY_SUFFIX = ".companion-tmp"
 _SYNC_THREADS = 8
@@ -48,8 +48,21 @@ def sync_folders(folders: Iterable[Path]) -> None:
         with suppress(OSError):  # the folder has moved on, or its file system has no such call
             _sync(folder, os.O_RDONLY)
 
-    if sys.platform != "win32":
-        _together(sync_folder, set(folders))
+    if sys.platform != "win32" and (distinct := set(folders)):
+        _together(sync_folder, distinct)
+        _flush_drive(distinct)
+
+
+def _flush_drive(paths: Iterable[Path]) -> None:
+    """On macOS `fsync` stops at the drive's cache. One F_FULLFSYNC, which is slow, empties that for all files."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        for path in paths:
+            with suppress(OSError), ExitStack() as closing:
+                closing.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+                return
 
 
 def _sync(path: Path, mode: int) -> None:
@@ -95,12 +108,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with new_file(temporary) as file:
             yield file
+        _flush_drive([temporary])
         with suppress(FileNotFoundError):
             temporary.chmod(stat.S_IMODE(path.stat().st_mode))
         rename(temporary, path)
     except BaseException:
         with suppress(OSError):
-            temporary.unlink()
+            remove(temporary)
         raise
     sync_folders([path.parent])
 
@@ -131,29 +145,66 @@ def move(source: Path, target: Path) -> None:
         _move_between_disks(source, target)
 
 
+class _Transit(NamedTuple):
+    """Where a move between disks works. Each lies a level deeper than its end of the move, where DSH does not look."""
+
+    arriving: Path
+    copied: Path  # a mark that `arriving` is complete; with that gone, it says that the target is our copy
+    leaving: Path
+
+    @classmethod
+    def of(cls, source: Path, target: Path) -> "_Transit":
+        ends = (target, "arriving"), (target, "copied"), (source, "leaving")
+        return cls(*(path.with_name(TEMPORARY_SUFFIX) / f"{path.name}.{step}" for path, step in ends))
+
+    def clear(self) -> None:
+        """The mark goes first, as it means something else without the other two."""
+        remove(self.copied)
+        remove(self.arriving.parent)
+        remove(self.leaving.parent)
+
+
 def _move_between_disks(source: Path, target: Path) -> None:
+    transit = _Transit.of(source, target)
+    transit.clear()
+    try:
+        _copy(source, transit.arriving)
+        write_new(transit.copied, b"")
+        rename(transit.arriving, target)
+    except OSError:
+        transit.clear()
+        raise
+    sync_folders([target, target.parent])
+    transit.leaving.parent.mkdir(exist_ok=True)
+    rename(source, transit.leaving)
+    transit.clear()
+
+
+def _copy(source: Path, target: Path) -> None:
     import shutil
 
-    # One level deeper than a session folder, where DSH does not look.
-    arriving, leaving = (path.with_name(TEMPORARY_SUFFIX) / path.name for path in (target, source))
-    remove(arriving)
-    try:
-        for file in files_under(source):
-            copy = arriving / file.relative_to(source)
-            if is_link(file):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                copy.symlink_to(file.readlink())
-                continue
-            with file.open("rb") as original, new_file(copy) as duplicate:
-                shutil.copyfileobj(original, duplicate)
-            shutil.copystat(file, copy)
-        rename(arriving, target)
-    finally:
-        remove(arriving.parent)
-    sync_folders([target, target.parent])
-    leaving.parent.mkdir(exist_ok=True)
-    rename(source, leaving)
-    remove(leaving.parent)
+    target.parent.mkdir(exist_ok=True)
+    if is_link(source):
+        target.symlink_to(source.readlink())
+        return
+    if source.is_dir():
+        target.mkdir(0o700)
+        for child in source.iterdir():
+            _copy(child, target / child.name)
+    else:
+        with source.open("rb") as original, new_file(target) as duplicate:
+            shutil.copyfileobj(original, duplicate)
+    shutil.copystat(source, target)
+
+
+def settle_move(source: Path, target: Path, spare: Path) -> None:
+    """Clear up after a move between disks that was cut short. If it left both ends whole, the one at `spare` goes."""
+    transit = _Transit.of(source, target)
+    if any(map(os.path.lexists, transit)):
+        both_whole = all(map(os.path.lexists, (transit.copied, source, target)))
+        if both_whole and not any(map(os.path.lexists, (transit.arriving, transit.leaving))):
+            remove(spare)
+        transit.clear()
 
 
 def remove(path: Path) -> None:

@@ -43,6 +43,7 @@ class Keeper:
 
     def _run(self) -> None:
         # Imported on this thread, so that the window need not wait for them.
+        from dsh_companion.core.changes.journal import Journal
         from dsh_companion.core.host.processes import ProcessSearch
         from dsh_companion.core.host.status import look
         from dsh_companion.core.upkeep import is_waiting, settle
@@ -56,8 +57,10 @@ class Keeper:
                 turned = last is None or (host.running, host.connected) != (last.running, last.connected)
                 if host != last:
                     self._host_changed(last := host)
-                # A DSH that the search misses shows only by its locks, so waiting work is also tried now and then.
-                if turned or (not host.running and time.monotonic() - settled_at > _RETRY_SECONDS and is_waiting(home)):
+                # Waiting work is also tried now and then: another companion may have been killed in mid-change,
+                # and a DSH that the search misses shows only by its locks.
+                is_due = Journal.interrupted if host.running else is_waiting
+                if turned or (time.monotonic() - settled_at > _RETRY_SECONDS and is_due(home)):
                     settled_at = time.monotonic()
                     self._settled(settle(self._catalog))
             except (Refused, OSError):

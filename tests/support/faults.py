@@ -7,9 +7,11 @@ import shutil
 import subprocess
 import sys
 
+from dsh_companion.core import files
 from tests.support.homes import PROJECT_ROOT
 
 KILLED = 77
+STRIDE = int(os.environ.get("FAULT_STRIDE", "1"))
 _FAILED_MARK = "<fault injected>"
 _STEPS = {"kill": ("replace", "unlink", "rmdir", "mkdir", "fsync"), "full": ("replace", "mkdir", "fsync")}
 
@@ -20,8 +22,8 @@ def at_every_step(home, *words, how="kill", stride=1):
     With "kill" the process dies at that step; with "full" that step and no other meets a full disk.
     """
     saved = shutil.copytree(home.root, home.root.with_name("home-before-faults"))
-    for step in itertools.count(1, stride * int(os.environ.get("FAULT_STRIDE", "1"))):
-        shutil.rmtree(home.root)
+    for step in itertools.count(1, stride * STRIDE):
+        files.remove(home.root)
         shutil.copytree(saved, home.root)
         command = [sys.executable, "-m", __name__, how, str(step), "--home", str(home.root), *map(str, words)]
         result = subprocess.run(command, cwd=PROJECT_ROOT, capture_output=True, encoding="utf-8", check=False)
@@ -29,7 +31,7 @@ def at_every_step(home, *words, how="kill", stride=1):
         if _FAILED_MARK not in result.stderr:
             assert result.returncode == 0, result.stderr
             assert step > 3, "the command hardly touched the disk"
-            shutil.rmtree(saved)
+            files.remove(saved)
             return
         yield result
 

@@ -48,6 +48,7 @@ class Steps(msgspec.Struct, kw_only=True):
     replacement: Move | None = None  # overwrites one file, and so cannot be taken back
     followups: list[Move] = []  # afterwards and if they can; they overwrite, so only for caches and tidying
     placements: list[Placement] = []  # DSH's bookkeeping afterwards; DSH's page is told of these and of the claims
+    erased: list[str] = []  # ids of sessions that go for good, and whose traces elsewhere go with them
     unsynced: list[Path] = []  # staged files that the road makes durable, a whole batch at once
     bytes: int = 0
     undo: "Change | None" = None

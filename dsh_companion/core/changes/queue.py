@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,15 @@ def read_queue(home: Home, kinds: Sequence[type[Change]]) -> list[Queued]:
 
 def hold(home: Home, queued: Queued, reason: str) -> None:
     stored.save(_path(home, queued.name), _Record(msgspec.to_builtins(queued.change), queued.queued_at, reason))
+
+
+def dequeue_sessions(home: Home, session_ids: set[str]) -> None:
+    """For sessions that are gone. What was queued may hold their text, and must not meet them if they return."""
+    for path in places.queue_folder(home).glob("*.change.json") if session_ids else ():
+        with suppress(Refused, OSError):
+            change = stored.load(path, _Record).change
+            if change.get("claims") and change.get("id") in session_ids:
+                path.unlink()
 
 
 def dequeue(home: Home, names: Iterable[str]) -> None:

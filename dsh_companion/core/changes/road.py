@@ -8,11 +8,12 @@ from filelock import FileLock, Timeout
 from dsh_companion.core import files
 from dsh_companion.core.catalog.catalog import Catalog
 from dsh_companion.core.catalog.snapshot import Snapshot
-from dsh_companion.core.changes import bookkeeping
+from dsh_companion.core.changes import bookkeeping, queue
 from dsh_companion.core.changes.change import Change, Stage, Steps
 from dsh_companion.core.changes.claim import Claimer, may_be_unguarded, recheck
-from dsh_companion.core.changes.journal import Journal, Part
+from dsh_companion.core.changes.journal import Journal, Part, unfinished_sentence
 from dsh_companion.core.changes.receipt import Outcome, Receipt
+from dsh_companion.core.changes.traces import erase_traces
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.lock import SessionLocks
 from dsh_companion.core.errors import Cancelled, Locked, Refused, explain
@@ -39,11 +40,12 @@ def carry_out(
 
     try:
         with exclusively(catalog.home):
-            recover(catalog)
+            receipt.notes += recover(catalog)
             for batch in _batches(changes):
                 if sequels := _Batch(catalog, batch, receipt).run(stop, report):
                     ending = carry_out(catalog, sequels)
                     receipt.failed += ending.skipped + ending.failed
+                    receipt.notes += ending.notes
                 finished += len(batch)
     except (Refused, OSError) as error:
         settled = {id(outcome.change) for outcome in (*receipt.done, *receipt.skipped, *receipt.failed)}
@@ -76,18 +78,18 @@ def exclusively(home: Home) -> Iterator[None]:
 
 
 def recover(catalog: Catalog) -> list[str]:
-    """Finish or undo interrupted changes, within `exclusively`. Gives the reasons for those that must wait."""
-    problems = []
+    """Finish or undo interrupted changes, within `exclusively`. Gives notes for the user."""
+    notes = []
     for folder in Journal.interrupted(catalog.home):
         try:
             journal = Journal(catalog.home, folder)
             with SessionLocks(catalog.home) as locks:
                 for part in reversed(journal.parts):
                     journal.resume(part, locks)
-            _conclude(catalog, journal)
+            notes += _conclude(catalog, journal)
         except (Refused, OSError) as error:
-            problems.append(tr("An interrupted change cannot be finished yet. {cause}", cause=explain(error)))
-    return problems
+            notes.append(unfinished_sentence(error))
+    return notes
 
 
 def host_now(catalog: Catalog, snapshot: Snapshot) -> HostStatus:
@@ -112,7 +114,7 @@ def _batches(changes: Sequence[Change]) -> Iterator[list[Change]]:
 
 def _conclude(catalog: Catalog, journal: Journal, host: HostStatus | None = None) -> list[str]:
     """Tell DSH, files first and bookkeeping second, and only then forget the change."""
-    done = [part for part in journal.parts if part.staged]
+    done = journal.done
     journal.sync()
     rewritten = ["/".join(part.replacement[1].split("/")[1:3]) for part in done if part.replacement]
     catalog.forget(rewritten)
@@ -126,9 +128,9 @@ def _conclude(catalog: Catalog, journal: Journal, host: HostStatus | None = None
         host = host if host and host.running else host_now(catalog, snapshot)
         bookkeeping.recache(catalog.home, host, edited)
         notes = bookkeeping.tell(catalog.home, host, snapshot, placements, rows + edited)
-    if not journal.stuck:
-        journal.close()
-    return notes
+    queue.dequeue_sessions(catalog.home, {placement.id for placement in placements} - snapshot.by_id.keys())
+    notes += erase_traces(catalog.home, {id for part in done for id in part.erased} - snapshot.by_id.keys())
+    return notes + journal.close()
 
 
 class _Batch:
@@ -157,7 +159,7 @@ class _Batch:
                 staged = self._stage(stage, stopped, progress)
                 files.sync_files([path for steps in staged.values() for path in steps.unsynced])
                 self._journal.save()
-            except (Refused, OSError):
+            except (Exception, KeyboardInterrupt):  # whatever it is, no session may stay archived by us
                 for part in self._journal.parts:
                     part.staged = False
                 with suppress(Refused, OSError):

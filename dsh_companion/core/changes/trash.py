@@ -54,6 +54,17 @@ class Trashed(msgspec.Struct, frozen=True):
     def item_paths(self, home: Home) -> list[Path]:
         return [places.trash_folder(home) / self.name / str(number) for number in range(len(self.entry.items))]
 
+    def erase_items(self, home: Home, paths: list[Path]) -> None:
+        """Delete some of `item_paths` for good. The entry goes with its last item."""
+        folder, present = places.trash_folder(home) / self.name, list(filter(os.path.lexists, paths))
+        left = max(0, self.entry.bytes - sum(map(files.size_on_disk, present)))
+        for path in present:
+            files.remove(path)
+        if self.entry.placements or any(map(os.path.lexists, self.item_paths(home))):
+            stored.save(folder / _ENTRY_FILE, msgspec.structs.replace(self.entry, bytes=left))
+        else:
+            files.remove(folder)
+
     def purge(self) -> "Purge":
         return Purge(id=self.entry.id, title=self.entry.title, name=self.name, bytes=self.entry.bytes)
 
@@ -190,4 +201,7 @@ class Purge(Change, frozen=True, kw_only=True, tag="purge"):
         move = Move(_entry_folder(stage.home, self.name), stage.folder)
         with suppress(OSError):  # any of them may hold the entry's text; one that is being copied goes at a later start
             files.remove(places.staged_exports_folder(stage.home))
-        return Steps(moves=[move], bytes=self.bytes)
+        steps = Steps(moves=[move], bytes=self.bytes)
+        with suppress(Refused, OSError):  # a damaged entry can be purged too
+            steps.erased = stored.load(move.source / _ENTRY_FILE, Entry).session_ids
+        return steps

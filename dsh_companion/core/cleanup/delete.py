@@ -59,7 +59,10 @@ class Deletion(Change, frozen=True, kw_only=True, tag="delete"):
             items=tuple(items.values()),
             placements=tuple(placements),
         )
-        return steps_into_trash(stage, entry, list(items), self.permanent)
+        steps = steps_into_trash(stage, entry, list(items), self.permanent)
+        # Parents leave first and return last: DSH must never upgrade an old log while its subagents are away.
+        steps.moves[1:] = reversed(steps.moves[1:])
+        return steps
 
 
 class Doomed(msgspec.Struct, frozen=True):

@@ -13,9 +13,9 @@ from typing import Any
 
 import msgspec
 
-from dsh_companion.core import files
 from dsh_companion.core.dsh.events import MALFORMED, readable
 from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.dsh.storages import write_storage
 from dsh_companion.core.errors import Refused
 from dsh_companion.core.i18n import tr
 
@@ -108,15 +108,14 @@ class Registry(msgspec.Struct):
     def place(self, placements: Iterable[Placement]) -> None:
         wanted = {placement.id: placement for placement in placements}
         state = self.state
-        for ids in (state.archived_session_ids, state.pinned_session_ids, *(w.session_ids for w in self.workspaces)):
+        for ids in (state.archived_session_ids, *(w.session_ids for w in self.workspaces)):
             ids[:] = [id for id in ids if id not in wanted]
         for placement in neighbours_first(wanted.values()):
             if placement.workspace is not None:
                 members = self._workspace_at(placement.workspace).session_ids
                 members.insert(placement.position(members), placement.id)
         state.archived_session_ids += [id for id, placement in wanted.items() if placement.archived]
-        for pin, id in sorted((placement.pin, id) for id, placement in wanted.items() if placement.pin is not None):
-            state.pinned_session_ids.insert(pin, id)
+        state.pinned_session_ids = with_pins(state.pinned_session_ids, wanted.values())
 
     def _workspace_at(self, folder: str) -> Workspace:
         same = [
@@ -129,6 +128,14 @@ class Registry(msgspec.Struct):
         key, now = str(uuid.uuid4()), datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         self.state.workspace_ids.insert(0, key)
         return self.tables.workspaces.setdefault(key, Workspace(folder, folder_title(folder), [], now, now))
+
+
+def with_pins(pinned: list[str], placements: Collection[Placement]) -> list[str]:
+    placed = {placement.id for placement in placements}
+    result = [id for id in pinned if id not in placed]
+    for pin, id in sorted((placement.pin, placement.id) for placement in placements if placement.pin is not None):
+        result.insert(pin, id)
+    return result
 
 
 def neighbours_first(placements: Iterable[Placement]) -> list[Placement]:
@@ -168,11 +175,11 @@ def decode_registry(content: bytes) -> Registry:
         return msgspec.json.decode(readable(content), type=Registry)
 
 
-def read_registry(home: Home) -> Registry:
-    """An empty registry if the file is missing or unreadable: sessions are listed all the same."""
+def read_registry(home: Home, unreadable: type[OSError] = OSError) -> Registry:
+    """An empty registry if the file is damaged or raises `unreadable`: sessions are listed all the same."""
     try:
         return decode_registry(registry_path(home).read_bytes())
-    except (OSError, *MALFORMED):
+    except (unreadable, *MALFORMED):
         return Registry()
 
 
@@ -191,8 +198,7 @@ def write_placements(home: Home, placements: Iterable[Placement]) -> None:
         raise Refused(tr("{path} is damaged: {cause}", path=path, cause=fault))
     if registry != before:
         _merge_changes(document, msgspec.to_builtins(before), msgspec.to_builtins(registry))
-        text = json.dumps(document, ensure_ascii=False, indent=2) + "\n"
-        files.write_atomically(path, text.encode(errors="backslashreplace"))
+        write_storage(path, document)
 
 
 def _merge_changes(document: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> None:

@@ -1,10 +1,13 @@
 """What else DSH keeps for a session, beside its log."""
 
+import json
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from dsh_companion.core import files
 from dsh_companion.core.dsh.events import MALFORMED, Header, readable
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.naming import CURRENT_FORMAT, session_folder_name
@@ -36,9 +39,25 @@ def projection_path(home: Home, session_id: str) -> Path:
 
 
 def projection_record(home: Home, session_id: str) -> object:
-    return msgspec.json.decode(readable(projection_path(home, session_id).read_bytes()), type=dict[str, object])[
-        "record"
-    ]
+    content = readable(projection_path(home, session_id).read_bytes())
+    return msgspec.json.decode(content, type=dict[str, object])["record"]
+
+
+def drop_from_old_storages(home: Home, session_ids: set[str]) -> None:
+    """DSH 0.1 keeps all sessions' cache records in one file and their feedback in another. Neither is ever deleted."""
+    for path in (home.storages / "session_projcache.json", home.storages / "message_feedback.json"):
+        with suppress(FileNotFoundError, LookupError, TypeError, AttributeError, *MALFORMED):
+            document = json.loads(path.read_bytes())
+            records = document["tables"]["sessions"]
+            if session_ids & records.keys():
+                document["tables"]["sessions"] = {id: kept for id, kept in records.items() if id not in session_ids}
+                write_storage(path, document)
+
+
+def write_storage(path: Path, document: object) -> None:
+    """In DSH's layout. `json` and not msgspec, for the lone surrogates that DSH's files may hold."""
+    text = json.dumps(document, ensure_ascii=False, indent=2) + "\n"
+    files.write_atomically(path, text.encode(errors="backslashreplace"))
 
 
 def read_reminders(home: Home) -> dict[str, list[str]]:

@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import random
 import shutil
@@ -8,12 +9,16 @@ from pathlib import Path
 import pytest
 
 from dsh_companion.core import files, places
+from dsh_companion.core.changes.change import Claim
+from dsh_companion.core.changes.queue import enqueue
 from dsh_companion.core.changes.road import carry_out, undo
 from dsh_companion.core.changes.trash import trashed
 from dsh_companion.core.cleanup.delete import plan_deletion
+from dsh_companion.core.cleanup.sweeping import FileSweep
 from dsh_companion.core.dsh.storages import projection_path
 from dsh_companion.core.errors import Cancelled
-from tests.support.faults import at_every_step
+from dsh_companion.core.history.changes import TextEdit
+from tests.support.faults import STRIDE, at_every_step
 from tests.support.homes import (
     add_session,
     contents,
@@ -159,12 +164,32 @@ def test_permanent_delete_leaves_no_text_anywhere(home, catalog, private_user):
     log, _ = add_session(home, "quixotrope", turns=50, subagents=1), add_session(home)
     files.write_new(places.vault_folder(home, log.id) / "1.json", b"quixotrope")
     files.write_new(places.staged_exports_folder(home) / "a.md", b"quixotrope")
-    catalog.refresh()
+    files.write_new(Path(f"{projection_path(home, log.family[1].id)}.bak.20260101"), b"quixotrope")
+    old_records = {"tables": {"sessions": {log.id: "quixotrope", "another": "kept"}}}
+    files.write_new(home.storages / "session_projcache.json", json.dumps(old_records).encode())
+    files.write_new(old_log := log.path.with_name("session.v3.jsonl.zstd"), b"quixotrope")
+    session, sizes = catalog.refresh().by_id[log.id], {home.address(old_log): len("quixotrope")}
+    claimed = {"id": log.id, "title": session.name, "claims": (Claim.on(session),)}
+    assert carry_out(catalog, [FileSweep(**claimed, sizes=sizes)]).done
+    enqueue(home, [TextEdit(**claimed, number=1, seq=1, part="prompt", text="quixotrope")])
     assert b"quixotrope" in contents(places.cache_folder(home))["catalog.sqlite"]
     receipt = delete(catalog, log, permanent=True)
     assert (receipt.complete, receipt.inverse(), trashed(home)) == (True, [], [])
     everything = contents(home.root, but=()) | contents(private_user)
     assert [name for name, content in everything.items() if b"quixotrope" in content or log.id in name] == []
+    assert b"kept" in everything["storages/session_projcache.json"]
+
+
+def test_purging_a_stray_copy_erases_nothing_of_the_session_in_the_trash(home, cli):
+    log = add_session(home)
+    files.write_new(Path(f"{projection_path(home, log.id)}.bak.1"), b"an old record")
+    before = contents(home.root)
+    copy = Path(shutil.copytree(log.path.parent, f"{log.path.parent} - Copy"))
+    cli("delete", copy.relative_to(home.sessions).as_posix(), "--yes")
+    (stray,) = trashed(home)
+    cli("delete", log.id, "--yes")
+    assert cli("trash", "purge", stray.name, "--yes").status == cli("trash", "restore", log.id, "--yes").status == 0
+    assert contents(home.root) == before
 
 
 def test_unknown_registry_fields_are_kept_and_a_damaged_one_is_not_written(home, catalog):
@@ -262,8 +287,11 @@ def test_a_fault_at_any_step_loses_nothing(home, cli, command, how):
             now = contents(home.root) | contents(home.companion / "vault")
             kept = [name for name in whole if how == "kill" or "session_projcache" not in name]
             assert [name for name in kept if now.get(name) != whole[name]] == []
-    assert len(endings) > 1
-    assert ("gone" in endings) == (command[-1] in ("--permanent", "purge"))
+    is_for_good = command[-1] in ("--permanent", "purge")
+    assert is_for_good or "gone" not in endings
+    if STRIDE == 1:
+        assert len(endings) > 1
+        assert ("gone" in endings) == is_for_good
 
 
 @pytest.mark.parametrize("name", ["v0", "upgraded"])
