@@ -44,7 +44,7 @@ def report(arguments: Namespace, receipt: Receipt) -> int:
         print_json({**outcomes, "bytes": receipt.bytes, "notes": receipt.notes})
     else:
         done = [line for outcome in receipt.done for line in done_lines(outcome)]
-        if done or not any(groups.values()):
+        if done or receipt.notes or not any(groups.values()):
             say("\n".join([*done, *receipt.notes]) or tr("Nothing to do."))
     for outcome in (*receipt.skipped, *receipt.failed):
         warn(refusal_line(outcome))

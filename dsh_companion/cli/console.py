@@ -4,6 +4,7 @@ import sys
 import unicodedata
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -57,7 +58,10 @@ def confirm(arguments: Namespace, lines: Iterable[str]) -> None:
         return
     warn("\n".join(lines))
     print(tr("Go ahead? [y/N] "), end="", file=sys.stderr, flush=True)
-    if (sys.stdin.readline() if sys.stdin else "").strip().lower() not in ("y", "yes", "是"):
+    answer = ""
+    with suppress(UnicodeDecodeError):
+        answer = sys.stdin.readline() if sys.stdin else ""
+    if answer.strip().lstrip("\ufeff").lower() not in ("y", "yes", "是"):  # PowerShell may pipe a byte order mark
         raise Refused(tr("Nothing was changed. To go ahead without being asked, add --yes."))
 
 

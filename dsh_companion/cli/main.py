@@ -52,8 +52,8 @@ def build_parser(words: list[str]) -> ArgumentParser:
 
 def parse(words: list[str]) -> Namespace:
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows would otherwise get the ANSI code page
-            stream.reconfigure(encoding="utf-8", errors="replace")
+        if isinstance(stream, io.TextIOWrapper):  # a terminal keeps its encoding; a pipe must not get the locale's
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     use_language(load_settings().language or _system_language())
     parser = build_parser(words)
     arguments = parser.parse_args(words)

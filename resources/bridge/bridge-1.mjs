@@ -57,6 +57,13 @@ function operations(ctx) {
         if ((workspace.record ?? workspace).sessionIds.includes(sessionId)) await workspace.detachSession(sessionId)
       }
     },
+    // DSH pins at the top only. In one call, so that a client that dies midway leaves no session unpinned.
+    async repin({ sessionIds }) {
+      for (const id of sessionIds) {
+        await ctx.workspaceRegistry.unpinSession(id)
+        await ctx.workspaceRegistry.pinSession(id)
+      }
+    },
     removed: ({ sessionId }) => void ctx.emit('api-session/removed', sessionId),
     added: ({ summary }) => void ctx.emit('api-session/added', summary),
     defaultModel: ({ selection }) => ctx.agentDefaultModel.saveSelection(selection),

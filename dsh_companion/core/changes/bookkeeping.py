@@ -5,12 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from dsh_companion.core import files, places, stored
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.display import now_ms
 from dsh_companion.core.dsh.events import MALFORMED
 from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.dsh.naming import CURRENT_FORMAT
 from dsh_companion.core.dsh.registry import Placement, Registry, neighbours_first, read_registry, write_placements
 from dsh_companion.core.dsh.storages import projection_record, sidebar_values
 from dsh_companion.core.errors import Refused, explain
@@ -24,6 +27,7 @@ _WATCH_MS = 7 * 86_400_000
 class _Placements(stored.Record, frozen=True):
     placements: list[Placement] = []
     written_at: int = 0
+    seen: list[Placement] = []  # where DSH had those sessions then
 
 
 def _waiting_path(home: Home) -> Path:
@@ -45,20 +49,30 @@ def _load(path: Path) -> _Placements:
         return _Placements()
 
 
-def _save(path: Path, placements: Iterable[Placement]) -> None:
-    if listed := list(placements):
-        stored.save(path, _Placements(listed, now_ms()))
+def _save(path: Path, placements: list[Placement], seen: Iterable[Placement] = ()) -> None:
+    if placements:
+        stored.save(path, _Placements(placements, now_ms(), list(seen)))
     else:
         path.unlink(missing_ok=True)
 
 
 def waiting_placements(home: Home) -> list[Placement]:
-    return _load(_waiting_path(home)).placements
+    """Where the user has pinned or archived a session in DSH meanwhile, those marks hold and not ours."""
+    record = _load(_waiting_path(home))
+    current = read_registry(home).placements({then.id for then in record.seen}) if record.seen else {}
+    remarked = {then.id: current[then.id] for then in record.seen if _marks(current[then.id]) != _marks(then)}
+    return [
+        replace(placement, archived=now.archived, pin=now.pin) if (now := remarked.get(placement.id)) else placement
+        for placement in record.placements
+    ]
 
 
 def intended_registry(home: Home) -> Registry:
-    """The registry as it will be once DSH has been told everything."""
-    registry = read_registry(home)
+    """The registry as it will be once DSH has been told everything.
+
+    One that cannot be opened just now raises, or the sessions of a change would lose their places and marks.
+    """
+    registry = read_registry(home, unreadable=FileNotFoundError)
     registry.place(waiting_placements(home))
     return registry
 
@@ -74,24 +88,29 @@ def tell(home: Home, host: HostStatus, snapshot: Snapshot, placements: list[Plac
     wanted = [
         placement if id in snapshot.by_id or placement.leftover else Placement(id) for id, placement in latest.items()
     ]
-    notes, waiting = list[str](), wanted
+    notes, waiting, silent = list[str](), wanted, bool(host.trouble)
     if host.connected:
-        rows = list(dict.fromkeys([*rows, *latest]))
-        failed = {placement for bridge in host.bridges for placement in _tell_bridge(bridge, snapshot, wanted, rows)}
-        waiting = [placement for placement in wanted if placement in failed]
+        rows, untold = list(dict.fromkeys([*rows, *latest])), set[Placement]()
+        for bridge in host.bridges:
+            try:
+                untold.update(_tell_bridge(bridge, snapshot, wanted, rows))
+            except HostSilent:
+                untold, silent = set(wanted), True
+        waiting = [placement for placement in wanted if placement in untold]
     elif host.running:
-        # DSH may never have noticed a session's absence. Then there is nothing to put back over the user's later marks.
+        # DSH may never have noticed a session's absence. Then there is nothing to put back.
         current = snapshot.registry.placements(latest)
-        waiting = [placement for placement in wanted if _essentials(placement) != _essentials(current[placement.id])]
+        waiting = [placement for placement in wanted if silent or not _is_met(placement, current[placement.id])]
     elif wanted:
         try:
             write_placements(home, wanted)
             waiting = []
         except (Refused, OSError) as error:
             notes.append(explain(error))
-    if waiting != stored_before:
-        _save(_waiting_path(home), waiting)
     if placements or waiting != stored_before:
+        # A DSH that hangs may yet archive a session as we asked, which must not pass for the user's doing.
+        seen = {} if silent or not waiting else read_registry(home).placements({p.id for p in waiting})
+        _save(_waiting_path(home), waiting, seen.values())
         _watch(home, [] if host.connected else list(set(wanted) - set(waiting)), latest)
     if placements and host.running and (waiting or not host.connected):
         notes.append(tr("DSH's sidebar catches up when its page is reloaded, and its bookkeeping when it quits."))
@@ -106,8 +125,12 @@ def recache(home: Home, host: HostStatus, session_ids: list[str]) -> None:
                 bridge.call("recache", sessionId=id, record=projection_record(home, id))
 
 
-def _essentials(placement: Placement) -> tuple[str | None, bool, bool]:
-    return placement.workspace, placement.archived, placement.pin is None
+def _marks(placement: Placement) -> tuple[bool, bool]:
+    return placement.archived, placement.pin is not None
+
+
+def _is_met(wanted: Placement, current: Placement) -> bool:
+    return (wanted.workspace, _marks(wanted)) == (current.workspace, _marks(current))
 
 
 def _watch(home: Home, written: list[Placement], superseded: Iterable[str]) -> None:
@@ -138,24 +161,27 @@ def overwritten(home: Home, snapshot: Snapshot) -> list[Placement]:
 
 def _tell_bridge(bridge: Bridge, snapshot: Snapshot, placements: list[Placement], rows: list[str]) -> list[Placement]:
     """Gives the placements that this DSH did not take."""
-    untold = dict.fromkeys(neighbours_first(placements))
-    with suppress(HostSilent):
-        loaded = bridge.loaded() if rows else {}
-        for id in rows:
-            with suppress(HostError):
-                if id not in snapshot.by_id:
-                    bridge.call("removed", sessionId=id)
-                elif id not in loaded:
-                    bridge.call("added", summary=_sidebar_row(snapshot.by_id[id]))
-        for placement in list(untold):
-            with suppress(HostError):
-                bridge.place(placement)
-                del untold[placement]
-        for placement in placements:
-            if placement.id in snapshot.by_id:
+    loaded, refused = bridge.loaded() if rows else {}, []
+    for id in rows:
+        with suppress(HostError):
+            if id not in snapshot.by_id:
+                bridge.call("removed", sessionId=id)
+            elif id not in loaded:
+                bridge.call("added", summary=_sidebar_row(snapshot.by_id[id]))
+    for placement in neighbours_first(placements):
+        try:
+            bridge.place(placement)
+        except HostError:
+            refused.append(placement)
+    if pinned := [placement for placement in placements if placement.pin is not None and not placement.archived]:
+        with suppress(HostError):
+            bridge.order_pins(pinned, lambda id: id in snapshot.by_id and not snapshot.by_id[id].problem)
+    with suppress(HostSilent):  # DSH reads whole logs for these, and only their titles depend on it
+        for session in filter(None, (snapshot.by_id.get(placement.id) for placement in placements)):
+            if session.format == CURRENT_FORMAT:
                 with suppress(HostError):
-                    bridge.call("remember", sessionId=placement.id)
-    return list(untold)
+                    bridge.call("remember", sessionId=session.id)
+    return refused
 
 
 def _sidebar_row(session: Session) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from dsh_companion.core.i18n import tr
 from dsh_companion.core.progress import wait_until
 
 SETTLE_SECONDS = 10
+_ATTEMPTS = 3
 
 
 def recheck(change: Change, snapshot: Snapshot, count_turns: bool = True) -> None:
@@ -62,9 +63,21 @@ class Claimer:
         note: Callable[[], None],
     ) -> None:
         self._home, self._host, self._locks, self._placements, self._note = home, host, locks, placements, note
+        self._stopped = False
 
     def claim(self, change: Change, part: Part, stop: bool) -> bool:
-        """Whether work was stopped for it."""
+        """Whether work was stopped for it. DSH may open a session between our steps, and is then asked again."""
+        self._stopped = False
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return self._try(change, part, stop)
+            except Locked:
+                loaded = {id for bridge in self._host.bridges for id in bridge.loaded()}
+                if loaded.isdisjoint(claim.id for claim in change.claims):
+                    raise
+        return self._try(change, part, stop)
+
+    def _try(self, change: Change, part: Part, stop: bool) -> bool:
         ids = [claim.id for claim in change.claims if claim.id in self._placements]
         standings = {bridge: bridge.inspect(ids) for bridge in self._host.bridges if ids}
         everywhere = [standing for found in standings.values() for standing in found]
@@ -79,8 +92,9 @@ class Claimer:
         for bridge, found in standings.items():
             if involved := [standing for standing in found if standing.loaded or (work and standing.activity)]:
                 self._have_released(bridge, involved, change, part, stop=bool(work))
+        self._stopped |= bool(work)
         self._lock([claim.key for claim in change.claims])
-        return bool(work)
+        return self._stopped
 
     def _lock(self, keys: list[str]) -> None:
         try:

@@ -11,6 +11,10 @@ from ruamel.yaml.error import YAMLError
 from dsh_companion.core.errors import Refused
 from dsh_companion.core.i18n import tr
 
+_KEEP_BYTES = "surrogateescape"
+_ODD_CHARACTERS = re.compile("[\x80-\x9f\u2028\u2029\udc80-\udcff]")
+_UNINDENTED_PART = re.compile(r"^[ \t]+(?:#.*|\r?$)|\S.*", re.MULTILINE)  # a tab may stand anywhere but in an indent
+
 
 def row_configs(content: bytes) -> dict[str, dict[str, str]]:
     """The scalar settings of each row that a patch configures. DSH cannot boot on a bad patch, so that sets none."""
@@ -50,7 +54,7 @@ def with_plugin(content: bytes | None, plugin_id: str, module: str) -> bytes:
         addition = f"{indent}- {entry}" + ("\r\n" if "\r\n" in text else "\n")
     changed = text[:at] + addition + text[at:]
     _check_others_kept(root, changed, plugin_id, copies=1)
-    return changed.encode()
+    return changed.encode(errors=_KEEP_BYTES)
 
 
 def without_plugin(content: bytes, plugin_id: str) -> bytes | None:
@@ -69,19 +73,21 @@ def without_plugin(content: bytes, plugin_id: str) -> bytes | None:
         empty_list = "[]\n" if len(root.value) == 1 else ""  # DSH does not boot on a patch of comments alone
         changed = text[:start] + empty_list + text[end:]
     _check_others_kept(root, changed, plugin_id, copies=0)
-    return changed.encode()
+    return changed.encode(errors=_KEEP_BYTES)
 
 
 def _text(content: bytes) -> str:
-    try:
-        return content.decode()
-    except UnicodeDecodeError as error:
-        raise Refused(tr("It is not UTF-8 text: {cause}", cause=error)) from error
+    """DSH reads past bytes that are no UTF-8, such as a comment saved as GBK, so they are kept as they are."""
+    if b"\0" in content:
+        raise Refused(tr("It is not UTF-8 text: {cause}", cause="UTF-16"))
+    return content.decode(errors=_KEEP_BYTES)
 
 
 def _parse(text: str) -> SequenceNode:
+    """Character for character, so that positions hold, this is given what DSH's parser accepts and ours does not."""
+    plain = _UNINDENTED_PART.sub(lambda match: match[0].replace("\t", " "), _ODD_CHARACTERS.sub("\ufffd", text))
     try:
-        root = YAML(typ="safe", pure=True).compose(text)
+        root = YAML(typ="safe", pure=True).compose(plain)
     except (YAMLError, RecursionError) as error:
         raise Refused(tr("It is not valid YAML: {cause}", cause=" ".join(str(error).split()))) from error
     if not isinstance(root, SequenceNode) or not all(isinstance(entry, MappingNode) for entry in root.value):

@@ -4,6 +4,7 @@ import atexit
 import hashlib
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -14,7 +15,7 @@ import msgspec
 
 from dsh_companion.core.dsh.events import MALFORMED, readable
 from dsh_companion.core.dsh.home import Home
-from dsh_companion.core.dsh.registry import Placement
+from dsh_companion.core.dsh.registry import Placement, with_pins
 from dsh_companion.core.errors import Refused
 from dsh_companion.core.i18n import tr
 
@@ -122,6 +123,15 @@ class Bridge(msgspec.Struct, frozen=True):
         position = placement.position(others)
         following = {"beforeSessionId": others[position]} if position < len(others) else {}
         self.request("workspace/insertSessionBefore", workspaceId=workspace["workspaceId"], sessionId=id, **following)
+
+    def order_pins(self, pinned: list[Placement], is_listed: Callable[[str], bool]) -> None:
+        """`place` has put them at the top. Gives each its old place among the others."""
+        current = self.request("workspace/pinSession", sessionId=pinned[0].id)["pinnedSessionIds"]
+        wanted = with_pins(current, [placement for placement in pinned if placement.id in current])
+        while wanted and wanted[-1] == current[-1]:
+            del wanted[-1], current[-1]
+        if wanted:
+            self.call("repin", sessionIds=list(filter(is_listed, reversed(wanted))))
 
     def session_url(self, session_id: str) -> str:
         """Shows the session in a browser that is signed in to this DSH."""

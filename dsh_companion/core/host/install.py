@@ -58,11 +58,13 @@ def connect(home: Home, progress: Progress = silently) -> HostStatus:
             wait_until(lambda: False, _NOTICE_SECONDS, progress)
         version = None
     if version is None:
+        home.companion.mkdir(mode=0o700, exist_ok=True)
         files.write_atomically(module, source)
         try:
             _change_patch(home, lambda content: patch.with_plugin(content, _PLUGIN_ID, f"./companion/{_MODULE}"))
         except (Refused, OSError):
-            module.unlink()
+            if installed_version(home) is None:  # else another companion was quicker, and its entry needs the module
+                module.unlink()
             raise
     if look(home).running:
         wait_until(lambda: look(home).connected, _LOAD_SECONDS, progress)
@@ -87,10 +89,11 @@ def forget_dead_hosts(home: Home) -> None:
 def _change_patch(home: Home, change: Callable[[bytes | None], bytes | None]) -> None:
     with _patch_of(home) as (path, content):
         changed = change(content)
+    file = path.resolve()  # a link into the user's dotfiles stays a link
     if changed is None:
-        path.unlink(missing_ok=True)
+        file.unlink(missing_ok=True)
     elif changed != content:
-        files.write_atomically(path.resolve(), changed)  # a link into the user's dotfiles stays a link
+        files.write_atomically(file, changed)
 
 
 @contextmanager

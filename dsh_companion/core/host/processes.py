@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from itertools import takewhile
 from pathlib import Path
 
 import psutil
@@ -12,6 +13,7 @@ from dsh_companion.core.dsh.home import Home
 _PROGRAM = re.compile(r"deepseek[ _-]?harness|dsh(\.(exe|cmd|js))?$|dsh[ _-]desktop", re.IGNORECASE)
 _INTERPRETER = re.compile(r"(node|nodejs|bun|deno|electron|python[\d.]*w?)(\.exe)?$", re.IGNORECASE)
 _SCRIPT = re.compile(r"(^|/)dsh(\.(js|exe))?$|@deepseek-ai/dsh(@[^/]*)?(/|$)", re.IGNORECASE)
+_OURSELVES = re.compile(r"(^|/)dsh[_-]companion[\w.-]*(/__main__\.py)?$", re.IGNORECASE)
 _SETTLED_SECONDS = 10  # a younger process may still `exec` into DSH
 
 
@@ -32,7 +34,7 @@ class ProcessSearch:
                     return True
                 if time.time() - process.create_time() > _SETTLED_SECONDS:
                     self._strangers.add(pid)
-            except psutil.Error:
+            except (psutil.Error, OSError):  # on Windows, protected processes give plain errors
                 self._strangers.add(pid)
         return False
 
@@ -58,4 +60,6 @@ def _is_dsh(process: psutil.Process) -> bool:
     except psutil.AccessDenied:
         command = [process.name()]
     program = command[0].rpartition("/")[2] if command else ""
-    return bool(_PROGRAM.match(program) or (_INTERPRETER.match(program) and any(map(_SCRIPT.search, command[1:]))))
+    # Past our own name come our arguments, such as `--home D:/dsh`. On Windows our own launcher has them too.
+    scripts = takewhile(lambda part: not _OURSELVES.search(part), command[1:])
+    return bool(_PROGRAM.match(program) or (_INTERPRETER.match(program) and any(map(_SCRIPT.search, scripts))))

@@ -129,6 +129,39 @@ def test_archive_and_clearing_a_leftover(home, catalog, project, start_dsh, brow
     assert catalog.refresh().leftover_ids == []
 
 
+def test_pins_keep_their_order_and_a_session_opened_between_our_steps_is_released(home, cli, start_dsh, monkeypatch):
+    logs = [add_session(home, turns=2) for _ in range(4)]
+    mark(home, pinned=logs)
+    dsh, before, inspect = start_dsh(connected=True), standing(home), Bridge.inspect
+    assert cli("delete", logs[1].id, logs[3].id, "--yes").status == 0
+    assert cli("trash", "restore", logs[1].id, logs[3].id, "--yes").status == 0
+    assert standing(home) == before
+
+    def opened_just_after(bridge, ids):
+        found = inspect(bridge, ids)
+        if sys._getframe(1).f_globals is vars(claim):
+            monkeypatch.setattr(Bridge, "inspect", inspect)
+            dsh.resume(logs[2].id)
+        return found
+
+    monkeypatch.setattr(Bridge, "inspect", opened_just_after)
+    assert cli("history", "delete", logs[2].id, 1, "--yes").status == 0
+    assert Bridge.inspect is inspect
+    assert standing(home) == before
+
+
+def test_a_running_subagent_goes_alone_and_its_parent_works_on(home, catalog, cli, project, start_dsh):
+    dsh = start_dsh(connected=True)
+    parent, bridge = dsh.create_session(project), look(home).bridge_for()
+    keep_busy(dsh, bridge, parent)
+    wait_until(lambda: len(catalog.refresh().by_id) == 2)
+    (subagent,) = catalog.refresh().by_id.keys() - {parent}
+    before = standing(home)
+    assert cli("delete", subagent, "--stop", "--yes").status == 0
+    assert (list(dsh.sessions()), standing(home)) == ([parent], before)
+    assert {work.kind for work in bridge.inspect([parent])[0].activity} == {"turn", "job", "schedule"}
+
+
 def test_two_hosts_on_one_home_both_let_go(home, cli, start_dsh):
     logs = [add_session(home, title) for title in ("One", "Two", "Stays")]
     hosts = [start_dsh(connected=True), start_dsh(connected=True)]

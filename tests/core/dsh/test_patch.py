@@ -13,6 +13,8 @@ PATCHES = {
     "json": '[\n  {"id": "a", "disabled": true}\n]',
     "indented": "---\n  - id: a\n  - id: b\n...\n",
     "dash-alone": "-\n  id: a\n",
+    "tabs": "- id:\ta\t# why\n\t\n\t# more\n- id: b\n",
+    "gbk": "# 我的设置\n- id: a\n".encode("gbk").decode(errors="surrogateescape"),
     "anchors": "- &base {id: a}\n- <<: *base\n  id: b\n",
     "block-text": "- id: a\n  config:\n    text: |+\n      kept\n\n",
 }
@@ -20,11 +22,12 @@ PATCHES = {
 
 @pytest.mark.parametrize("text", PATCHES.values(), ids=PATCHES)
 def test_adding_keeps_every_byte_and_removing_gives_them_back(text):
-    added = with_plugin(text.encode(), "ours", "./m.mjs")
+    content = text.encode(errors="surrogateescape")
+    added = with_plugin(content, "ours", "./m.mjs")
     assert plugin_module(added, "ours") == "./m.mjs"
     remaining = iter(added)
-    assert all(byte in remaining for byte in text.encode())
-    assert without_plugin(added, "ours") == text.encode()
+    assert all(byte in remaining for byte in content)
+    assert without_plugin(added, "ours") == content
 
 
 def test_a_patch_that_we_made_goes_whole_unless_the_user_added_to_it():
@@ -43,6 +46,7 @@ def test_entry_is_removed_after_an_editor_reformatted_it():
     ("content", "cause"),
     [
         (b"- id: [a\n", "YAML"),
+        (b"- id: a\n\tdisabled: true\n", "YAML"),
         (b"id: a\n", "list"),
         (b"", "list"),
         (b"[]\n- id: a\n", "YAML"),

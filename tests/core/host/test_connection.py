@@ -10,10 +10,14 @@ import pytest
 from dsh_companion.core.host import install
 from dsh_companion.core.host.bridge import Bridge, HostError
 from dsh_companion.core.host.status import look
-from tests.support.homes import add_session, contents, empty_home, locked, standing
+from tests.support.homes import add_session, contents, empty_home, locked, mark, standing
 from tests.support.real_dsh import DSH_COMMAND, wait_until
 
-PATCH = "\ufeff# 我的设置\r\n- id: storage-json\r\n  config:\r\n    root: !!js dshHomePath('storages')".encode()
+PATCH = (
+    "\ufeff# 我的设置\r\n- id: storage-json\t# ".encode()
+    + "存储".encode("gbk")
+    + b"\r\n\t\r\n  config:\r\n    root: !!js dshHomePath('storages')"
+)
 
 
 def state(cli):
@@ -80,6 +84,7 @@ def test_bridge_needs_write_access_caps_requests_and_survives_bad_ones(home, cli
     assert (state(cli), (home.root / "cordis.patch.yml").exists()) == ((True, False), False)
 
 
+@pytest.mark.usefixtures("start_dsh")  # for its skip where DSH is not installed
 def test_bridge_is_inert_in_a_profile_without_the_web_ui(home, monkeypatch):
     install.connect(home)
     monkeypatch.setenv("DSH_HOME", str(home.root))
@@ -137,6 +142,27 @@ def test_a_dsh_that_cannot_release_is_not_disturbed(home, cli, start_dsh, monkey
     monkeypatch.setattr(Bridge, "call", lambda *a, **k: unable(call(*a, **k)) if a[1] == "inspect" else call(*a, **k))
     assert cli("delete", log.id, "--yes", "--json").json["skipped"][0]["code"] == "locked"
     assert dsh.sessions()[log.id]["agentAvailable"]
+
+
+def test_another_companion_is_no_dsh_though_its_home_has_that_name(tmp_path, monkeypatch):
+    home = empty_home(tmp_path / "dsh")
+    (script := tmp_path / "dsh-companion").write_text("import sys; print(flush=True); sys.stdin.read()")
+    monkeypatch.setenv("DSH_HOME", str(home.root))
+    command = [sys.executable, script, "--home", home.root]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        assert not look(home).running
+
+
+def test_a_mark_made_in_dsh_outlasts_bookkeeping_that_waited(home, cli):
+    log, held = add_session(home), add_session(home)
+    before = standing(home)
+    cli("delete", log.id, "--yes")
+    with locked(held.path.parent):
+        cli("trash", "restore", log.id, "--yes")
+        mark(home, pinned=[log])
+    cli("list")
+    assert standing(home) == (before[0], set(), [log.id])
 
 
 def test_a_held_lock_counts_as_running(home, cli):
