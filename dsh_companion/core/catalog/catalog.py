@@ -53,7 +53,7 @@ class Catalog:
     def forget(self, keys: Iterable[str]) -> None:
         """Have logs read from their start again, after a rewrite."""
         with self._guard:
-            forgotten = set(keys) & self._sessions.keys()
+            forgotten = set(keys)
             self._with_store(lambda store: store.forget(forgotten))
             self._sessions = {key: session for key, session in self._sessions.items() if key not in forgotten}
 
@@ -137,8 +137,7 @@ class Catalog:
 
         sessions, unread = dict(self._sessions), []
         for key, stamp in stamps.items():
-            known = sessions.get(key)
-            unread.append(starting_point(self.home, key, stamp, known if known and store.holds(known) else None))
+            unread.append(starting_point(self.home, key, stamp, store.session(key)))
             sessions.setdefault(key, unread[-1])
         pause = _PREVIEW_SECONDS * (1 + len(sessions) / 5000)
         due = time.monotonic() + pause if self._sessions else 0

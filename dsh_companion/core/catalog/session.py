@@ -57,7 +57,7 @@ class Session(msgspec.Struct, frozen=True, gc=False, array_like=True):
 
     @property
     def is_subagent(self) -> bool:
-        return self.header is not None and self.header.origin == "subagent"
+        return self.header is not None and self.header.is_subagent
 
     @property
     def is_fork(self) -> bool:

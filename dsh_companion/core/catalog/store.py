@@ -13,12 +13,14 @@ from dsh_companion.core.dsh.numbering import Bookmark
 from dsh_companion.core.dsh.summary import Utterance
 
 # Raise it with any change to the tables, `Session` or `Summary`: a cache of another version is rebuilt.
-_SCHEMA_VERSION = 2
+_SCHEMA_VERSION = 3
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sessions (key TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS bookmarks (key TEXT, number INT, offset INT, seq INT, PRIMARY KEY (key, number));
-CREATE TABLE IF NOT EXISTS messages (key TEXT, seq INT, number INT, is_prompt INT, text TEXT, UNIQUE (key, seq));
+CREATE TABLE IF NOT EXISTS messages (
+    key TEXT, seq INT, number INT, is_prompt INT, text TEXT, time INT, UNIQUE (key, seq)
+);
 CREATE TABLE IF NOT EXISTS folded (message INTEGER PRIMARY KEY, text BLOB);
 CREATE TABLE IF NOT EXISTS identity AS SELECT random() AS value;
 PRAGMA user_version = {_SCHEMA_VERSION};
@@ -47,10 +49,10 @@ class Store:
     def sessions(self) -> dict[str, Session]:
         return {key: _session_decoder.decode(record) for key, record in self._sql.execute("SELECT * FROM sessions")}
 
-    def holds(self, session: Session) -> bool:
-        """False if another process has changed the entry since we read it."""
-        row = self._sql.execute("SELECT record FROM sessions WHERE key = ?", [session.key]).fetchone()
-        return row is not None and _session_decoder.decode(row[0]) == session
+    def session(self, key: str) -> Session | None:
+        """As stored now, which may be further on than what this process has read."""
+        row = self._sql.execute("SELECT record FROM sessions WHERE key = ?", [key]).fetchone()
+        return _session_decoder.decode(row[0]) if row else None
 
     def save(self, session: Session) -> None:
         self._sql.execute("REPLACE INTO sessions VALUES (?, ?)", [session.key, msgspec.msgpack.encode(session)])
@@ -58,7 +60,7 @@ class Store:
     def add_text(self, key: str, utterances: list[Utterance], bookmarks: list[Bookmark]) -> None:
         self._sql.executemany("REPLACE INTO bookmarks VALUES (?, ?, ?, ?)", [(key, n, *at) for n, at in bookmarks])
         for utterance in utterances:
-            added = self._sql.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?)", (key, *utterance))
+            added = self._sql.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?)", (key, *utterance))
             if added.rowcount:
                 self._sql.execute("INSERT INTO folded VALUES (?, ?)", (added.lastrowid, fold(utterance.text)))
 
@@ -85,9 +87,14 @@ class Store:
         return self._sql.execute(query + " AND key = ?2", [fold(text), key]).fetchall()
 
     def utterance(self, key: str, seq: int) -> Utterance:
-        query = "SELECT seq, number, is_prompt, text FROM messages WHERE key = ? AND seq = ?"
-        seq, number, is_prompt, text = self._sql.execute(query, [key, seq]).fetchone()
-        return Utterance(seq, number, bool(is_prompt), text)
+        query = "SELECT seq, number, is_prompt, text, time FROM messages WHERE key = ? AND seq = ?"
+        seq, number, is_prompt, text, time = self._sql.execute(query, [key, seq]).fetchone()
+        return Utterance(seq, number, bool(is_prompt), text, time)
+
+    def prompts(self, key: str) -> list[Utterance]:
+        """In order, each cut to what a preview needs."""
+        query = "SELECT seq, number, substr(text, 1, 800), time FROM messages WHERE key = ? AND is_prompt ORDER BY seq"
+        return [Utterance(seq, number, True, text, time) for seq, number, text, time in self._sql.execute(query, [key])]
 
 
 def fold(text: str) -> bytes:

@@ -25,7 +25,7 @@ def sweep(home: Home) -> dict[str, Stamp]:
     return stamps
 
 
-def stamp_of(folder: str, compressed: bool) -> Stamp | None:
+def stamp_of(folder: str, compressed: bool, retries: int = 5) -> Stamp | None:
     """None if the folder holds no log."""
     total, best, log = 0, (-1, False), None
     try:
@@ -33,13 +33,15 @@ def stamp_of(folder: str, compressed: bool) -> Stamp | None:
             if name == LOCK_NAME:
                 continue
             # Not the listing's own figures: on Windows they lag behind a file that is being written.
-            info = os.stat(f"{folder}/{name}", follow_symlinks=False)
+            info = os.stat(f"{folder}{os.sep}{name}", follow_symlinks=False)
             kind = log_kind(name)
             total += info.st_size if kind else files.size_on_disk(Path(folder, name))
             if kind and (rank := (kind.format, kind.compressed == compressed)) > best:
                 best, log = rank, (name, info.st_size, info.st_mtime_ns, info.st_ino & 0x7FFF_FFFF_FFFF_FFFF)
     except FileNotFoundError:  # a temporary file came and went, or the session did
-        return stamp_of(folder, compressed) if os.path.isdir(folder) else None
+        if not os.path.isdir(folder):
+            return None
+        return stamp_of(folder, compressed, retries - 1) if retries else UNLISTABLE
     except NotADirectoryError:
         return None
     except OSError:

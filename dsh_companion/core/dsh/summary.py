@@ -18,6 +18,7 @@ class Utterance(NamedTuple):
     number: int
     is_prompt: bool
     text: str
+    time: int
 
 
 class Summary(msgspec.Struct, gc=False, omit_defaults=True):
@@ -59,11 +60,11 @@ class Summary(msgspec.Struct, gc=False, omit_defaults=True):
             if kind == "assistant/message":
                 self._count_usage(event)
                 if text := event.message.text():
-                    utterances.append(Utterance(event.seq, numbering.number, False, text))
+                    utterances.append(Utterance(event.seq, numbering.number, False, text, event.time))
             elif kind in ("user/message", "steering/message"):
                 if event.is_prompt:
                     self.last_prompt_at = event.time
-                    utterances.append(Utterance(event.seq, numbering.number, True, event.message.text()))
+                    utterances.append(Utterance(event.seq, numbering.number, True, event.message.text(), event.time))
                 elif isinstance(event.surface_op, Replacement) and event.is_checkpoint:
                     self.compacted_through = max(self.compacted_through, *event.surface_op.span)
             elif kind not in ("step/start", "step/end", "agent/inbox/spliced"):  # half of a log, and of no interest
