@@ -14,6 +14,7 @@ from dsh_companion.core.dsh import clutter
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.naming import log_kind
 from dsh_companion.core.dsh.problems import LogError, Problem
+from dsh_companion.core.dsh.storages import projection_folder
 from dsh_companion.core.errors import Refused, explain
 from dsh_companion.core.i18n import tr
 from dsh_companion.core.progress import Progress, silently
@@ -97,7 +98,9 @@ def _files_that_may_name_attachments(home: Home) -> Iterator[Path]:
     ours = [folder for folder in _children(home.companion) if folder != places.journal_folder(home)]
     # Profiles share the attachments, so the usual root counts even when a patch has moved this profile's.
     roots = [child for root in {home.sessions, home.root / "sessions"} for child in _children(root)]
-    for place in (*roots, *ours, *home.storages.glob("*.json")):
+    # A plugin may keep a file for each of its records. The projection cache only repeats the logs.
+    storages = [place for place in _children(home.storages) if not projection_folder(home).is_relative_to(place)]
+    for place in (*roots, *ours, *storages):
         yield from (path for path in files.files_under(place) if path not in skipped)
 
 

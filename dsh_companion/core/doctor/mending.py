@@ -13,6 +13,7 @@ from dsh_companion.core.changes.change import Change, Claim, Move, Stage, Steps
 from dsh_companion.core.changes.trash import Entry, Item, steps_into_trash
 from dsh_companion.core.doctor.copies import Copy, gist_of
 from dsh_companion.core.dsh import layout
+from dsh_companion.core.dsh.adoption import rewrite_log
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.naming import CURRENT_FORMAT, LOCK_NAME, log_kind
 from dsh_companion.core.dsh.registry import Placement, folder_identity
@@ -132,7 +133,7 @@ class Mend(Change, frozen=True, kw_only=True, tag="mend"):
             if not log.needs_rewriting(self.compressed):
                 with log.path.open("rb") as source:
                     shutil.copyfileobj(source, target)
-            elif layout.rewrite(log, target, self.compressed):
+            elif rewrite_log(log.path, target, self.compressed):
                 return tr("The log is damaged, so the new one ends where the damage begins. The original is in Trash.")
         return None
 

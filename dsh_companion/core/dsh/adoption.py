@@ -1,18 +1,18 @@
-"""Making a log from elsewhere fit a home: its header, its compression and its folder."""
+"""Making a log fit a home, for an import and for the doctor: its header, its compression and its folder."""
 
-import json
 import ntpath
 import re
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from pathvalidate import is_valid_filename
 
 from dsh_companion.core.dsh import frames
-from dsh_companion.core.dsh.events import MALFORMED, Header
-from dsh_companion.core.dsh.log import read_header
-from dsh_companion.core.dsh.naming import CURRENT_FORMAT, session_folder_name
+from dsh_companion.core.dsh.events import Header
+from dsh_companion.core.dsh.layout import RETIRED_FIELDS, LogFile, fields_of
+from dsh_companion.core.dsh.naming import session_folder_name
 from dsh_companion.core.dsh.problems import LogError, Problem
 from dsh_companion.core.dsh.writer import encode_line
 from dsh_companion.core.errors import Refused
@@ -22,27 +22,26 @@ Relocate = Callable[[str], str]
 
 _DIRECTORY_CHANGE = "working-directory/change"
 _ITS_LINE = re.compile(rb"^.*%b.*\n" % _DIRECTORY_CHANGE.encode(), re.MULTILINE)
-_RETIRED_FIELDS = {"sandboxMode", "approvalPolicy"}  # either of them makes DSH's whole list fail
 
 
-def adoptable_header(path: Path) -> tuple[Header, bool]:
-    """The header, and whether it has the first frame to itself. Refuses one that could break DSH's list."""
-    header, _ = read_header(path)
-    if header is None:
+class Damage(NamedTuple):
+    """What ended a rewrite, and where the last complete frame before it ends in each file."""
+
+    problem: Problem
+    read: int
+    written: int
+
+
+def adoptable_header(log: LogFile) -> Header:
+    """Refuses one that could break DSH's list."""
+    header = log.header
+    if header is None or log.garbled or header.cwd == "":
         raise LogError(Problem.NO_HEADER)
-    first = frames.first_chunk(path)
-    line, newline, rest = first.lines.partition(b"\n")
-    try:
-        fields = json.loads(line.decode())  # as DSH reads it: `header` has lone surrogates replaced
-    except MALFORMED as error:
-        raise LogError(Problem.NO_HEADER) from error
-    is_exact = newline and (fields["id"], fields.get("cwd")) == (header.id, header.cwd) and header.cwd != ""
-    in_range = header.version >= 0 and 0 <= header.created_at < 2**53
-    if not (is_exact and in_range and is_file_name(session_folder_name(header.id))):
+    if not (0 <= header.created_at < 2**53 and is_file_name(session_folder_name(header.id))):
         raise LogError(Problem.NO_HEADER)
-    if _RETIRED_FIELDS & fields.keys():
+    if log.retired:
         raise Refused(tr("The log's header has retired fields, which would break DSH's whole session list."))
-    return header, not rest and first.end is not None
+    return header
 
 
 def is_file_name(name: str) -> bool:
@@ -71,44 +70,67 @@ def is_local_folder(folder: str) -> bool:
         return False
 
 
-def rewrite_log(source: Path, target: BinaryIO, compressed: bool, relocate: Relocate | None) -> None:
-    """Keeps every line but those that name a folder. A torn log loses its unfinished line, as it would in DSH.
+def rewrite_log(source: Path, target: BinaryIO, compressed: bool, relocate: Relocate | None = None) -> Damage | None:
+    """Every line keeps its bytes, but for those that name a folder and a header with retired fields.
 
-    Damaged bytes are carried over as they are, which cannot be done into the other compression.
+    It ends at any damage. So a torn log loses its unfinished line, as it would in DSH.
     """
-    if (header := read_header(source)[0]) and header.version > CURRENT_FORMAT:
-        raise LogError(Problem.NEWER)
-    read = written = 0  # both up to the last complete frame
-    try:
-        for chunk in frames.read_chunks(source):
-            runs = [chunk.lines]
-            if target.tell() == 0:
-                line, newline, rest = chunk.lines.partition(b"\n")
-                runs = [_with_cwd(line + newline, relocate, None), rest]
-            if relocate and _DIRECTORY_CHANGE.encode() in runs[-1]:
-                runs[-1] = _ITS_LINE.sub(lambda line: _with_cwd(line[0], relocate, _DIRECTORY_CHANGE), runs[-1])
-            target.writelines(frames.compress(run) if compressed else run for run in runs if run)
-            read, written = (chunk.end, target.tell()) if chunk.end else (read, written)
-    except LogError as error:
-        if error.problem is Problem.TORN:
-            return
-        if compressed != frames.is_compressed(source) or not read:
-            raise
-        target.seek(written)
-        target.truncate()
-        with source.open("rb") as file:
-            file.seek(read)
-            target.writelines(iter(lambda: file.read(1 << 20), b""))
+    read = written = 0
+    with source.open("rb") as original:
+        try:
+            for chunk, runs in _fitted(source, relocate):
+                is_unchanged = runs == [chunk.lines] and compressed == frames.is_compressed(source)
+                if is_unchanged and chunk.end and target.tell() == written:  # else part of its frame is written
+                    original.seek(read)
+                    target.write(original.read(chunk.end - read))  # far quicker than compressing it again
+                else:
+                    target.writelines(frames.compress(run) if compressed else run for run in runs if run)
+                read, written = (chunk.end, target.tell()) if chunk.end else (read, written)
+        except LogError as error:
+            return Damage(error.problem, read, written)
+    return None
 
 
-def _with_cwd(line: bytes, relocate: Relocate | None, event_type: str | None) -> bytes:
-    """The header's line, or an event's if it has that type."""
-    try:
-        value = json.loads(line)
-        holder = value["data"] if event_type else value
-        if relocate is None or value["type"] != (event_type or "session") or not isinstance(holder["cwd"], str):
-            return line
-    except (KeyError, TypeError, *MALFORMED):
-        return line
-    holder["cwd"] = relocate(holder["cwd"])
-    return encode_line(value)
+def carry_over(damage: Damage, source: Path, target: BinaryIO, compressed: bool) -> None:
+    """Ends a rewritten log with the damaged bytes as they are, which cannot be done into the other compression."""
+    if compressed != frames.is_compressed(source) or not damage.read:
+        raise LogError(damage.problem)
+    target.seek(damage.written)
+    target.truncate()
+    with source.open("rb") as original:
+        original.seek(damage.read)
+        shutil.copyfileobj(original, target)
+
+
+def _fitted(source: Path, relocate: Relocate | None) -> Iterator[tuple[frames.Chunk, list[bytes]]]:
+    """Each chunk, with the runs of lines that take its place. The header has a run to itself."""
+    first = frames.first_chunk(source)
+    line, _, rest = first.lines.partition(b"\n")
+    yield first, list(filter(None, [_fitted_header(line + b"\n", relocate), _relocated(rest, relocate)]))
+    chunks = frames.read_chunks(source, first.end or 0)
+    if first.end is None:  # its frame goes on
+        next(chunks)
+    for chunk in chunks:
+        yield chunk, [_relocated(chunk.lines, relocate)]
+
+
+def _fitted_header(line: bytes, relocate: Relocate | None) -> bytes:
+    fields = fields_of(line)
+    fitted = {name: value for name, value in fields.items() if name not in RETIRED_FIELDS}
+    if relocate and isinstance(fitted.get("cwd"), str):
+        fitted["cwd"] = relocate(fitted["cwd"])
+    return line if fitted == fields else encode_line(fitted)
+
+
+def _relocated(lines: bytes, relocate: Relocate | None) -> bytes:
+    if relocate is None or _DIRECTORY_CHANGE.encode() not in lines:
+        return lines
+
+    def moved(line: re.Match[bytes]) -> bytes:
+        match event := fields_of(line[0]):
+            case {"type": kind, "data": {"cwd": str(folder)}} if kind == _DIRECTORY_CHANGE:
+                event["data"]["cwd"] = relocate(folder)
+                return encode_line(event)
+        return line[0]
+
+    return _ITS_LINE.sub(moved, lines)

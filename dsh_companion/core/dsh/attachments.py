@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from dsh_companion.core.dsh import frames
 from dsh_companion.core.dsh.home import Home
 
 _ID = re.compile(r"sha256:([0-9a-f]{64})")
@@ -32,8 +31,3 @@ def upload_names_folder(home: Home, digest: str) -> Path:
 def digests_in(content: bytes) -> set[str]:
     """Every id that the bytes mention, in whatever event: for keeping files, too many is the safe side."""
     return {digest.decode() for digest in _ID_IN_JSON.findall(content)}
-
-
-def digests_in_log(path: Path) -> set[str]:
-    """Raises `LogError` if the log cannot be read to its end."""
-    return {digest for chunk in frames.read_chunks(path) for digest in digests_in(chunk.lines)}

@@ -1,4 +1,4 @@
-"""Log files as DSH's listing judges them: which would break it, and how to write one that does not."""
+"""Log files as DSH's listing judges them: which of them would break it."""
 
 import hashlib
 import json
@@ -6,16 +6,16 @@ import os
 from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from dsh_companion.core.dsh import frames
 from dsh_companion.core.dsh.events import MALFORMED, Header
 from dsh_companion.core.dsh.log import read_header
 from dsh_companion.core.dsh.naming import CURRENT_FORMAT, log_kind, log_name, session_key
-from dsh_companion.core.dsh.problems import LogError, Problem
-from dsh_companion.core.dsh.writer import Json, encode_line
+from dsh_companion.core.dsh.problems import LogError
+from dsh_companion.core.dsh.writer import Json
 
-_RETIRED_FIELDS = frozenset({"sandboxMode", "approvalPolicy"})
+RETIRED_FIELDS = frozenset({"sandboxMode", "approvalPolicy"})  # either of them makes DSH's whole list fail
 
 
 class LogFile(NamedTuple):
@@ -24,6 +24,7 @@ class LogFile(NamedTuple):
     misframed: bool = False  # events share the header's frame
     retired: bool = False  # the header has fields that DSH has since forbidden
     wrong_version: bool = False  # the name gives another format than the header
+    garbled: bool = False  # DSH reads another id or folder than `header` has, in which lone surrogates are replaced
 
     @property
     def compressed(self) -> bool:
@@ -51,14 +52,16 @@ def inspect_log(path: Path) -> LogFile:
         line, _, rest = frames.first_chunk(path).lines.partition(b"\n")
     except LogError:
         return LogFile(path)
-    fields, kind, (header, _) = _fields(line), log_kind(path.name), read_header(path)
+    fields, kind, (header, _) = fields_of(line), log_kind(path.name), read_header(path)
     version = fields.get("version")
     wrong_version = kind is not None and isinstance(version, int) and version != kind.format
     header = header if header and header.version >= 0 else None
-    return LogFile(path, header, bool(rest), not _RETIRED_FIELDS.isdisjoint(fields), wrong_version)
+    garbled = header is not None and (fields.get("id"), fields.get("cwd")) != (header.id, header.cwd)
+    return LogFile(path, header, bool(rest), not RETIRED_FIELDS.isdisjoint(fields), wrong_version, garbled)
 
 
-def _fields(line: bytes) -> Json:
+def fields_of(line: bytes) -> Json:
+    """Empty unless the line is a JSON object."""
     with suppress(*MALFORMED):
         value: Any = json.loads(line.decode(errors="replace"))
         return value if isinstance(value, dict) else {}
@@ -87,19 +90,3 @@ def fingerprint(path: Path) -> bytes:
         with path.open("rb") as file:
             return b"damaged" + hashlib.file_digest(file, "sha256").digest()
     return digest.digest()
-
-
-def rewrite(log: LogFile, target: BinaryIO, compressed: bool) -> Problem | None:
-    """Every line keeps its bytes, but for a header with retired fields. Gives the damage that ended the reading."""
-    at_header = True
-    try:
-        for chunk in frames.read_chunks(log.path):
-            runs = [chunk.lines]
-            if at_header and chunk.lines:
-                line, _, rest = chunk.lines.partition(b"\n")
-                kept = {name: value for name, value in _fields(line).items() if name not in _RETIRED_FIELDS}
-                runs, at_header = [encode_line(kept) if log.retired else line + b"\n", rest], False
-            target.writelines(frames.compress(run) if compressed else run for run in runs if run)
-    except LogError as error:
-        return error.problem
-    return None

@@ -11,14 +11,15 @@ import msgspec
 
 from dsh_companion.core.dsh import frames
 from dsh_companion.core.dsh.attachments import digest_of
-from dsh_companion.core.dsh.entries import Tombstone, entries_of
-from dsh_companion.core.dsh.events import HIDDEN_ID, MALFORMED, decode_events
+from dsh_companion.core.dsh.entries import Subagent, entries_of
+from dsh_companion.core.dsh.events import HIDDEN_ID, MALFORMED, Event, decode_events
 from dsh_companion.core.dsh.log import Batch
 from dsh_companion.core.dsh.problems import LogError, Problem
 from dsh_companion.core.dsh.summary import Summary
+from dsh_companion.core.dsh.surface import Tombstones
 
 # Quotes inside a string are escaped, so text that merely mentions one of these does not match.
-_NOTABLE = (b'"session/', b'"subagent/descriptor"', b'"replace"')
+_ABOUT_SESSION, _ABOUT_SUBAGENT, _REPLACING = b'"session/', b'"subagent/', b'"replace"'
 _ATTACHMENT = b'"attachmentId"'
 _PLACEHOLDER = f'"{HIDDEN_ID}'.encode()
 _PLAIN_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,8}\Z")
@@ -37,14 +38,16 @@ class Survey(msgspec.Struct):
     titles: Summary = msgspec.field(default_factory=Summary)  # only its title and label are filled in
     attached: set[Attached] = set()
     has_deletions: bool = False
-    tombstones: list[tuple[int, int]] = []  # spans of seqs that another plugin has removed
+    has_summaries: bool = False
+    subagents: set[str] = set()  # the ids of those that it started
+    tombstones: set[tuple[int, int]] = set()  # spans of seqs that another plugin has removed
     inherited_events: int = 0  # from format v2 on; before that, the header tells
     whole_bytes: int = 0  # up to the end of the last complete frame
     problem: Problem | None = None
 
 
 def survey(path: Path, on_chunk: Callable[[frames.Chunk], None]) -> Survey:
-    found = Survey()
+    found, tombstones = Survey(), Tombstones()
     try:
         for chunk in frames.read_chunks(path):
             on_chunk(chunk)
@@ -52,12 +55,18 @@ def survey(path: Path, on_chunk: Callable[[frames.Chunk], None]) -> Survey:
             found.has_deletions = found.has_deletions or _PLACEHOLDER in chunk.lines
             for line in _lines_with(chunk.lines, _ATTACHMENT):
                 found.attached.update(_attached_in(line))
-            for needle in _NOTABLE:
-                for line in _lines_with(chunk.lines, needle):
-                    _note(found, line)
+            _note(found, _events_with(chunk.lines, _ABOUT_SESSION) + _events_with(chunk.lines, _ABOUT_SUBAGENT))
+            replacing = _events_with(chunk.lines, _REPLACING)
+            found.has_summaries = found.has_summaries or any(event.is_checkpoint for event in replacing)
+            tombstones.note(replacing)
     except LogError as error:
         found.problem = error.problem
+    found.tombstones = tombstones.spans
     return found
+
+
+def _events_with(lines: bytes, needle: bytes) -> list[Event]:
+    return decode_events(b"".join(_lines_with(lines, needle)))[0]
 
 
 def _lines_with(lines: bytes, needle: bytes) -> Iterator[bytes]:
@@ -67,10 +76,9 @@ def _lines_with(lines: bytes, needle: bytes) -> Iterator[bytes]:
         yield lines[lines.rfind(b"\n", 0, hit) + 1 : end]
 
 
-def _note(found: Survey, line: bytes) -> None:
-    events, _ = decode_events(line)
+def _note(found: Survey, events: list[Event]) -> None:
     found.titles.fold(Batch(0, events))
-    found.tombstones += [entry.span for entry in entries_of(events) if isinstance(entry, Tombstone)]
+    found.subagents |= {entry.session_id for entry in entries_of(events) if isinstance(entry, Subagent)}
     for event in events:
         if event.type == "session/end-seed" and event.data.inherited:
             found.inherited_events = event.seq

@@ -11,7 +11,7 @@ import time
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from pathvalidate import sanitize_filename
 
@@ -31,10 +31,14 @@ from dsh_companion.core.transfer.zipped import BLOCK, open_zip
 _LONGEST_FOLDER_NAME = 64
 
 
+class Written(NamedTuple):
+    notes: list[str]
+    copied: dict[str, dict[str, tuple[int, int]]]  # by session key and file name: the bytes taken, and the file's time
+
+
 def write_archive(
     file: BinaryIO, home: Home, sources: Sequence[Source], transcript: Iterable[bytes], meter: Meter
-) -> list[str]:
-    """Gives notes for the user."""
+) -> Written:
     with zipfile.ZipFile(file, "w") as archive:
         packer = _Packer(archive, home, meter)
         packer.add(manifest.TRANSCRIPT_NAME, transcript, deflate=True)
@@ -43,7 +47,7 @@ def write_archive(
         by = f"DSH Companion {__version__}"
         listing = Manifest(manifest.FORMAT, manifest.VERSION, sessions, dict(packer.checked), now_ms(), by)
         packer.add(manifest.MANIFEST_NAME, [listing.encode()], deflate=True)
-    return packer.notes
+    return packer.written
 
 
 def verify_archive(path: Path, meter: Meter) -> None:
@@ -59,7 +63,7 @@ class _Packer:
         self._archive, self._home, self._meter = archive, home, meter
         self._folders = set[str]()
         self.checked: dict[str, Checked] = {}
-        self.notes: list[str] = []
+        self.written = Written([], {})
 
     def add(self, name: str, blocks: Iterable[bytes], deflate: bool = False, expected_size: int = 0) -> None:
         info, digest = zipfile.ZipInfo(name, time.localtime()[:6]), hashlib.sha256()
@@ -73,17 +77,25 @@ class _Packer:
 
     def add_session(self, source: Source) -> Listed:
         session, folder = source.session, self._folder_for(source.session.id)
-        logs = [*self._superseded(source), source.log]
-        for log in logs[:-1]:
-            self._add_file(f"{folder}/{log.name}", log, 0, log.stat().st_size)
-        name, whole = f"{folder}/{source.log.name}", source.survey.whole_bytes
+        copied = self.written.copied[session.key] = {}
+        for log in self._superseded(source):
+            info = log.stat()
+            self._add_file(f"{folder}/{log.name}", log, 0, info.st_size)
+            copied[log.name] = info.st_size, info.st_mtime_ns
+        copied[source.log.name] = self._add_current_log(f"{folder}/{source.log.name}", source), source.stat.st_mtime_ns
+        return Listed([f"{folder}/{name}" for name in copied], session.id, session.name, session.cwd, session.parent)
+
+    def _add_current_log(self, name: str, source: Source) -> int:
+        """Gives how many of its bytes are in the archive."""
+        size, whole = source.stat.st_size, source.survey.whole_bytes
         if source.survey.problem not in (None, Problem.TORN) or not whole:
-            whole = source.stat.st_size
+            whole = size
         self._add_file(name, source.log, 0, whole)
         # Where DSH is not writing, an unfinished frame is what a crash left, and may be the only copy of its lines.
-        if whole < source.stat.st_size and not SessionLocks(self._home).held_elsewhere(session.key):
-            self._add_file(name + manifest.TAIL_SUFFIX, source.log, whole, source.stat.st_size)
-        return Listed([f"{folder}/{log.name}" for log in logs], session.id, session.name, session.cwd, session.parent)
+        if whole >= size or SessionLocks(self._home).held_elsewhere(source.session.key):
+            return whole
+        self._add_file(name + manifest.TAIL_SUFFIX, source.log, whole, size)
+        return size
 
     def add_attachments(self, sources: Sequence[Source]) -> None:
         packed = set[str]()
@@ -95,7 +107,8 @@ class _Packer:
                 packed.add(attached.digest)
             else:
                 name = one_line(attached.name or attached.digest)
-                self.notes.append(tr("The attachment “{name}” is missing or damaged, and is left out.", name=name))
+                note = tr("The attachment “{name}” is missing or damaged, and is left out.", name=name)
+                self.written.notes.append(note)
 
     def _superseded(self, source: Source) -> list[Path]:
         """Logs in older formats. They know nothing of edits, so an edited session goes without them."""

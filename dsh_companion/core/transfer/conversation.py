@@ -1,14 +1,15 @@
 """What a readable export shows, whether as Markdown or as HTML."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from dsh_companion.core.display import one_line, time_text
-from dsh_companion.core.dsh.entries import Compaction, Prompt, Reply, Subagent, ToolUse, TurnEnd
+from dsh_companion.core.dsh.entries import Compaction, Prompt, Reply, ToolUse, TurnEnd
 from dsh_companion.core.dsh.events import MALFORMED
-from dsh_companion.core.dsh.transcript import Exchange, Transcript
+from dsh_companion.core.dsh.surviving import Surviving
+from dsh_companion.core.dsh.transcript import Exchange
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.core.transfer.sources import Meter, Source
 
@@ -29,8 +30,8 @@ Shown = Prompt | Reply | ToolUse | Remark
 class Conversation:
     """One session. Text from its log leaves this class and `Wording` only by way of the mask."""
 
-    def __init__(self, source: Source, wording: "Wording", meter: Meter, withheld: set[str]) -> None:
-        self.source, self._wording, self._meter, self._withheld = source, wording, meter, withheld
+    def __init__(self, source: Source, wording: "Wording", meter: Meter) -> None:
+        self.source, self._wording, self._meter = source, wording, meter
         session = source.session
         self.is_subagent = session.is_subagent
         self.title = wording.line(session.summary.label or session.summary.title or "") or session.name
@@ -40,32 +41,26 @@ class Conversation:
 
     def exchanges(self) -> Iterator[tuple[int, list[Shown]]]:
         """Each with its number. Damage to the log is told last, under the number 0."""
-        transcript = Transcript(self.source.log)
-        for exchange in transcript:
+        surviving = Surviving(self.source.log, self.source.survey.tombstones)
+        for exchange in surviving.exchanges():
             self._meter.at(exchange.bookmark.cursor.offset)
             if shown := list(self._shown(exchange)):
                 yield exchange.number, shown
         self._meter.passed(self.source.stat.st_size)
-        if problem := transcript.problem or self.source.session.problem:
+        if problem := surviving.problem or self.source.session.problem:
             yield 0, [Remark(problem.sentence)]
 
     def _shown(self, exchange: Exchange) -> Iterator[Shown]:
         # A forked subagent starts with a copy of its parent, which may have had exchanges deleted since.
         first = self.source.inherited_events if self.is_subagent else 0
-        deleted, start, end = exchange.deleted, exchange.events[0].seq, exchange.events[-1].seqs.stop
-        removed = [(low, high) for low, high in self.source.survey.tombstones if low <= end and start <= high]
         for entry in exchange.entries():
             if entry.seq < first:
                 continue
-            if any(low <= entry.seq <= high for low, high in removed):
-                deleted = deleted or isinstance(entry, Prompt)
-            elif isinstance(entry, Prompt | Reply | ToolUse):
+            if isinstance(entry, Prompt | Reply | ToolUse):
                 yield entry
-            elif isinstance(entry, Compaction):  # its summary may retell what was deleted
+            elif isinstance(entry, Compaction):  # its summary only repeats the conversation
                 yield Remark(tr("The conversation so far was compacted."))
-            elif isinstance(entry, Subagent) and deleted:
-                self._withheld.add(entry.session_id)
-            elif isinstance(entry, TurnEnd) and entry.error and not deleted:
+            elif isinstance(entry, TurnEnd) and entry.error:
                 yield Remark(tr("The turn failed: {cause}", cause=self._wording.line(entry.error)))
 
 
@@ -94,14 +89,3 @@ class Wording:
             spelled = ((k, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)) for k, v in named)
             return self.excerpt("\n".join(f"{name}: {value}" for name, value in spelled))
         return self.excerpt(tool.arguments)
-
-
-def conversations(sources: Sequence[Source], wording: Wording, meter: Meter) -> Iterator[Conversation]:
-    """Read each to its end before the next: only then is it known which subagents belong to deleted exchanges."""
-    withheld = set[str]()
-    for source in sources:
-        session = source.session
-        if session.is_subagent and {session.id, session.parent} & withheld:
-            withheld.add(session.id)
-        else:
-            yield Conversation(source, wording, meter, withheld)

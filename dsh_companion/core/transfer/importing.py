@@ -16,10 +16,11 @@ from dsh_companion.core.changes.change import Change, Move, Stage, Steps
 from dsh_companion.core.changes.receipt import Outcome, Receipt
 from dsh_companion.core.changes.road import carry_out
 from dsh_companion.core.display import one_line
-from dsh_companion.core.dsh import attachments, frames
-from dsh_companion.core.dsh.adoption import Relocate, adoptable_header, is_file_name, relocation, rewrite_log
+from dsh_companion.core.dsh import adoption, attachments
+from dsh_companion.core.dsh.adoption import Relocate, adoptable_header
 from dsh_companion.core.dsh.events import Header
-from dsh_companion.core.dsh.naming import log_name, session_key
+from dsh_companion.core.dsh.layout import inspect_log
+from dsh_companion.core.dsh.naming import CURRENT_FORMAT, log_name, session_key
 from dsh_companion.core.dsh.problems import LogError, Problem
 from dsh_companion.core.dsh.registry import Placement
 from dsh_companion.core.dsh.storages import projection_path, title_record
@@ -112,16 +113,15 @@ class _Unpacker:
     def add_family(self, admission: Admission) -> None:
         """Adds no step unless every log of the family fits."""
         root, members, new = admission.arrival.root, admission.arrival.members, admission.new_folder
-        relocate = relocation(root.cwd, new) if new and root.cwd else None
+        relocate = adoption.relocation(root.cwd, new) if new and root.cwd else None
         staged = [(member, *self._stage_session(member, relocate)) for member in members]
         for attached in sorted({attached for member in members for attached in member.attached}):
             self._add_attachment(attached)
         for member, folder, header in reversed(staged):  # a session comes into sight after all that it needs
             self.steps.moves.append(Move(folder, self._home.sessions / session_key(header.cwd, header.id)))
             session, cache = member.session, next(self._paths)
-            files.write_new(
-                cache, title_record(header, session.summary, session.cursor.seq - 1, member.inherited_events)
-            )
+            record = title_record(header, session.summary, session.cursor.seq - 1, member.inherited_events)
+            files.write_new(cache, record, sync=False)  # DSH replaces a record that a crash has spoiled
             self.steps.followups.append(Move(cache, projection_path(self._home, header.id)))
             # DSH knows a workspace by its real path.
             workspace = os.path.realpath(header.cwd) if header.cwd and not header.is_subagent else None
@@ -142,16 +142,27 @@ class _Unpacker:
     ) -> Header:
         """Byte for byte, unless DSH could not open it here. Gives the header as it is then."""
         path, compressed = unpack_log(self._zipped, log, self._stage.folder, self._meter), self._home.compressed
-        header, well_framed = adoptable_header(path)
-        is_torn = newest is None and member.session.problem is Problem.TORN
-        if relocate or is_torn or not well_framed or frames.is_compressed(path) != compressed:
-            packed, path = path, path.with_name("fitted.zstd" if compressed else "fitted")
-            with files.new_file(path) as file:
-                rewrite_log(packed, file, compressed, relocate)
-            header, _ = adoptable_header(path)
+        found = inspect_log(path)
+        header, is_torn = adoptable_header(found), newest is None and member.session.problem is Problem.TORN
+        if relocate or is_torn or found.needs_rewriting(compressed):
+            if header.version > CURRENT_FORMAT:
+                raise LogError(Problem.NEWER)
+            path = self._rewritten(path, relocate)
+            header = adoptable_header(inspect_log(path))
         if not newest or ((header.id, header.cwd) == (newest.id, newest.cwd) and header.version < newest.version):
-            files.move(path, folder / log_name(header.version, compressed))
+            staged = folder / log_name(header.version, compressed)
+            files.move(path, staged)
+            self.steps.unsynced.append(staged)
         return header
+
+    def _rewritten(self, packed: Path, relocate: Relocate | None) -> Path:
+        compressed = self._home.compressed
+        path = packed.with_name("fitted.zstd" if compressed else "fitted")
+        with files.new_file(path, sync=False) as file:
+            damage = adoption.rewrite_log(packed, file, compressed, relocate)
+            if damage and damage.problem is not Problem.TORN:
+                adoption.carry_over(damage, packed, file, compressed)
+        return path
 
     def _add_attachment(self, attached: Attached) -> None:
         home, digest = self._home, attached.digest
@@ -164,7 +175,7 @@ class _Unpacker:
                     file.write(block)
                     self._meter.passed(len(block))
             staged.chmod(stat.S_IREAD)
-        if attached.is_image or not is_file_name(attached.name):
+        if attached.is_image or not adoption.is_file_name(attached.name):
             return
         if named := self._stage_for(attachments.upload_names_folder(home, digest) / attached.name):
             try:

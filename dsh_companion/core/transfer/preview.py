@@ -13,12 +13,13 @@ from dsh_companion.core.catalog.catalog import Catalog
 from dsh_companion.core.catalog.session import Session, Stamp
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.display import one_line
+from dsh_companion.core.dsh import frames
 from dsh_companion.core.dsh.adoption import adoptable_header, is_local_folder
-from dsh_companion.core.dsh.frames import Chunk
 from dsh_companion.core.dsh.home import Home
+from dsh_companion.core.dsh.layout import inspect_log
 from dsh_companion.core.dsh.log import LogReader
 from dsh_companion.core.dsh.naming import CURRENT_FORMAT
-from dsh_companion.core.dsh.problems import Problem
+from dsh_companion.core.dsh.problems import LogError, Problem
 from dsh_companion.core.dsh.registry import Registry
 from dsh_companion.core.dsh.summary import Summary
 from dsh_companion.core.dsh.survey import Attached, survey
@@ -88,7 +89,9 @@ def preview(catalog: Catalog, path: Path, progress: Progress = silently) -> Prev
         reader = _Reader(zipped, scratch, meter)
         found = [reader.read(logs) for logs in zipped.contents.sessions]
         lacking = {a for packed, _ in found for a in packed.attached if a.digest not in zipped.contents.attachments}
-    arrivals, notes = _arrivals(found, catalog.refresh(lambda _: meter.at(0)))
+    here = catalog.refresh(lambda _: meter.at(0))
+    arrivals, notes = _arrivals(found, here)
+    notes += _if_too_new([arrival.root for arrival in arrivals if not arrival.refusal], here)
     notes += [tr("The archive lacks the attachment “{name}”.", name=one_line(a.name)) for a in sorted(lacking)]
     return Preview(path, identity, arrivals, notes)
 
@@ -96,7 +99,7 @@ def preview(catalog: Catalog, path: Path, progress: Progress = silently) -> Prev
 def unpack_log(zipped: Zipped, log: str, folder: Path, meter: Meter) -> Path:
     """Under a name that says only whether it is compressed: its header tells the rest."""
     path = folder / ("packed.zstd" if log.endswith(".zstd") else "packed")
-    with files.new_file(path) as file:
+    with files.new_file(path, sync=False) as file:
         for part in zipped.parts(log):
             for block in zipped.blocks(part):
                 file.write(block)
@@ -121,13 +124,14 @@ class _Reader:
         """The session, and why it cannot be imported."""
         for log in logs:
             path = unpack_log(self._zipped, log, self._scratch, self._meter)
-            found = survey(path, self._count)
+            self._weigh(path)
             self._meter.passed(self._zipped.size(log))
         stamp = Stamp("", bytes=sum(map(self._zipped.size, logs)))
         try:
-            header, _ = adoptable_header(path)
+            header = adoptable_header(inspect_log(path))
         except Refused as refusal:
             return Packed(Session(log, log, stamp), logs, set(), 0), str(refusal)
+        found = survey(path, lambda _: self._meter.at(0))
         summary, events, is_newer = Summary(), LogReader(path), header.version > CURRENT_FORMAT
         for batch in () if is_newer else events:
             summary.fold(batch)
@@ -137,11 +141,25 @@ class _Reader:
         session = Session(log, header.id, stamp, header, problem, summary, cursor=events.cursor)
         return Packed(session, logs, found.attached, header.seed_length or found.inherited_events), None
 
-    def _count(self, chunk: Chunk) -> None:
-        """A log is compressed once more inside the zip, and only reading it tells its size."""
-        self._decoded += len(chunk.lines)
+    def _weigh(self, log: Path) -> None:
+        """A log is compressed once more inside the zip. Only reading it tells its size, so that comes first."""
+        try:
+            for chunk in frames.read_chunks(log):
+                self._count(len(chunk.lines))
+                self._meter.at(chunk.start)
+        except LogError as error:
+            self._count(frames.MAX_LINE_BYTES if error.problem is Problem.EVENT_TOO_LARGE else 0)
+
+    def _count(self, decoded: int) -> None:
+        self._decoded += decoded
         self._zipped.check_size(self._decoded)
-        self._meter.at(chunk.start)
+
+
+def _if_too_new(arriving: list[Session], here: Snapshot) -> Iterator[str]:
+    formats = [session.format for session in here.sessions.values() if session.format is not None]
+    if formats and max(formats) < max((session.header.version for session in arriving if session.header), default=0):
+        yield tr("The archive has a newer log format than any session here. "
+                 "An older DSH does not list it until it is updated.")  # fmt: skip
 
 
 def _arrivals(found: list[tuple[Packed, str | None]], here: Snapshot) -> tuple[list[Arrival], list[str]]:

@@ -1,4 +1,4 @@
-"""Reading a zip that anyone may have made. A member's name is only ever a key here, and never becomes a path."""
+"""Reading a zip that anyone may have made, or the folder it was unpacked to. No name in a zip ever becomes a path."""
 
 import hashlib
 import ntpath
@@ -7,9 +7,11 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
+from dsh_companion.core import files
 from dsh_companion.core.display import one_line, size_text
 from dsh_companion.core.dsh import own_export
 from dsh_companion.core.errors import Refused
@@ -19,7 +21,7 @@ from dsh_companion.core.transfer.manifest import MANIFEST_NAME, TAIL_SUFFIX, Che
 MAX_FILES = 100_000
 MAX_BYTES = 64_000_000_000
 MAX_MANIFEST_BYTES = 64_000_000
-FREE_BYTES, MAX_EXPANSION = 500_000_000, 200  # real logs pack about 4 to 1
+FREE_BYTES, MAX_EXPANSION = 100_000_000, 200  # real logs pack about 4 to 1
 BLOCK = 1 << 20
 
 _ENCRYPTED = 1
@@ -37,8 +39,30 @@ class Contents(NamedTuple):
     digests: dict[str, str]  # of every member that states one
 
 
+class _Folder:
+    """Stands in for a `ZipFile`. Safari, for one, unpacks a download without being asked."""
+
+    def __init__(self, root: Path) -> None:
+        paths = (path for child in root.iterdir() for path in files.files_under(child))
+        self._paths = {self._info(path, root): path for path in islice(paths, MAX_FILES + 1)}
+        self.size = sum(info.file_size for info in self._paths)
+
+    def infolist(self) -> list[zipfile.ZipInfo]:
+        return list(self._paths)
+
+    def open(self, info: zipfile.ZipInfo) -> IO[bytes]:
+        return self._paths[info].open("rb")
+
+    @staticmethod
+    def _info(path: Path, root: Path) -> zipfile.ZipInfo:
+        info, found = zipfile.ZipInfo(path.relative_to(root).as_posix()), path.lstat()
+        mode = stat.S_IFLNK if files.is_link(path) else found.st_mode
+        info.file_size, info.external_attr, info.header_offset = found.st_size, mode << 16, 0
+        return info
+
+
 class Zipped:
-    def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
+    def __init__(self, archive: zipfile.ZipFile | _Folder, size: int) -> None:
         self._archive, self._size = archive, size
         self.allowance = min(MAX_BYTES, FREE_BYTES + MAX_EXPANSION * size)
         infos = archive.infolist()
@@ -89,8 +113,8 @@ class Zipped:
         if name.endswith("/") or not parts or "__MACOSX" in parts:
             return
         if info.flag_bits & _ENCRYPTED or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise BadArchive(tr("The archive has a password or an unusual compression. Unpack it and zip it again."))
-        if not 0 <= info.header_offset < self._size:
+            raise BadArchive(tr("The archive has a password or an unusual compression. Import it unpacked."))
+        if not 0 <= info.header_offset <= self._size:
             raise _wrong_checksum(name)
         if self._members.setdefault("/".join(parts), info) is not info:
             raise BadArchive(tr("The archive holds “{name}” twice.", name=shown))
@@ -99,7 +123,7 @@ class Zipped:
         digests = {name: digest for name in self._members if (digest := own_export.attachment_digest(name))}
         manifests = [n for n in self._members if n.rpartition("/")[2] == MANIFEST_NAME and n not in digests]
         if len(manifests) > 1:
-            raise BadArchive(tr("The file holds several archives. Zip and import each by itself."))
+            raise BadArchive(tr("This holds several archives. Import each by itself."))
         if manifests:
             return self._listed_contents(manifests[0])
         if logs := own_export.logs_among(self._members):
@@ -129,7 +153,9 @@ class Zipped:
 def open_zip(path: Path) -> Iterator[Zipped]:
     """Everything that the zip's directory can tell is checked before any content is read."""
     if path.is_dir():
-        raise BadArchive(tr("{path} is a folder. Zip it, and import the .zip.", path=path))
+        folder = _Folder(path)
+        yield Zipped(folder, folder.size)
+        return
     with path.open("rb") as file:
         try:
             archive = zipfile.ZipFile(file)

@@ -19,6 +19,7 @@ from dsh_companion.core.transfer.conversation import MAX_TOOL_CHARACTERS
 from dsh_companion.core.transfer.kinds import file_name
 from dsh_companion.core.transfer.zipped import BadArchive
 from tests.support.archives import attach, image_block, members, png
+from tests.support.histories import Story
 from tests.support.homes import add_session, contents, decoded, locked, new_log
 
 KEY = "sk-" + "0f3a9c41d27b4e6f" * 2
@@ -104,6 +105,26 @@ def test_shared_text_leaves_out_what_belongs_to_removed_exchanges(home, cli, exp
 
     assert "last reply" in text
     assert "regretted" not in text
+
+
+def test_archive_leaves_out_the_subagents_of_a_deleted_exchange_and_tells_of_summaries(home, cli, tmp_path):
+    log, path = Story(home).tell("first"), tmp_path / "a.zip"
+    with log.turn("delegate it"):
+        dropped, continued = log.subagent("dropped"), log.subagent("continued")
+        log.reply("delegated")
+    log.exchange("go on", "sent", [ToolRun("send_message", {"agent_id": continued.id}, "ok")])
+    log.compact().write()
+    for child in (dropped.subagent("grandchild"), dropped, continued):
+        child.exchange("task", "done")
+        child.save(home)
+    assert cli("history", "delete", log.id, 2, "--yes").status == 0
+
+    done = cli("export", log.id, "-o", path, "--json").json
+
+    assert done["sessions"] == [log.id, continued.id]
+    assert list(logs_in(path).values()) == [log.path.read_bytes(), continued.save(home).read_bytes()]
+    for words in ("“dropped” belongs to a deleted", "“grandchild” belongs", "compaction summary", "subagents' logs"):
+        assert words in " ".join(done["notes"])
 
 
 @pytest.mark.parametrize("suffix", [".md", ".html"])
@@ -217,6 +238,7 @@ def test_command_line_guards(home, rich, cli, tmp_path, monkeypatch):
     path = tmp_path / "a b.ZIP"
     assert cli("export", rich.id, "-o", tmp_path / "a.txt").status == 2
     assert "DSH's own files" in cli("export", rich.id, "-o", rich.path.parent / "a.zip").err
+    assert cli("export", rich.id, "-o", places.trash_folder(home) / "a.zip").status == 1
     assert len(cli("export", rich.id, "-o", path, "--dry-run", "--json").json["sessions"]) == 3
     assert not path.exists()
     assert cli("export", rich.id[8:14], "-o", f'"{path}"', "--json").json["bytes"] == path.stat().st_size

@@ -61,6 +61,32 @@ def test_round_trip_gives_back_every_byte(home, other, rich, cli, export, projec
     assert standing(other)[0] == {str(project): [sharer.id, rich.id, neighbour.id]}
 
 
+def test_an_unpacked_archive_comes_in_as_a_folder_and_is_checked_alike(home, other, rich, cli, export, tmp_path):
+    shutil.unpack_archive(export(rich), folder := tmp_path / "下载" / "购物车")
+    transcript = (folder / "transcript.md").read_bytes()
+    (folder / "transcript.md").write_bytes(transcript[::-1])
+    assert "checksum is wrong" in cli("import", folder, "--yes", home=other).err
+    (folder / "transcript.md").write_bytes(transcript)
+    assert cli("import", folder, "--yes", home=other).status == 0
+    assert data_of(other) == data_of(home)
+
+
+def test_a_home_of_an_older_dsh_is_told_that_it_will_not_list_the_session(other, rich, cli, export):
+    archive, old = export(rich), new_log(other, version=3).save(other)
+    assert "An older DSH" not in cli("import", archive, "--dry-run", home=other).out
+    old.rename(old.with_name("session.v3.jsonl.zstd"))
+    assert "An older DSH" in cli("import", archive, "--dry-run", home=other).out
+
+
+def test_rehoming_keeps_every_line_of_a_long_frame(home, other, cli, export, tmp_path):
+    log = new_log(home)
+    for _ in range(5):
+        log.exchange(random.Random(log.turns).randbytes(300_000).hex(), "long")
+    log.save(home).write_bytes(frames.compress(json_lines(log.header)) + frames.compress(json_lines(*log.events)))
+    assert cli("import", export(log), "--yes", "--workspace", tmp_path, home=other).status == 0
+    assert lines_of(other, log.id)[1:] == log.events
+
+
 def test_an_id_that_exists_is_refused_and_the_rest_comes_in(home, other, rich, cli, export):
     fresh = add_session(home, "Fresh")
     new_log(other, "Mine", project="elsewhere", session_id=rich.id.upper()).save(other)
@@ -198,6 +224,7 @@ def with_bomb(files):
         (lambda files: files | {"./transcript.md": b""}, "twice"),
         (lambda files: files | {"zeros": bytes(20_000_000)}, "unpacks to more than"),
         (with_bomb, "unpacks to more than"),
+        (lambda files: {"session.v4.jsonl.zstd": frames.compress(bytes(20_000_000))}, "unpacks to more than"),
         (lambda files: files | {str(number): b"" for number in range(100)}, "more than 100 files"),
         (lambda files: {name: files[name] for name in files if name != log_name(files)}, "is missing"),
         (lambda files: {name: files[name] for name in files if name != "manifest.json"}, "no manifest"),
@@ -212,6 +239,7 @@ def with_bomb(files):
 def test_bad_archive_is_refused_and_the_home_is_as_it_was(other, rich, cli, export, monkeypatch, spoil, cause):
     monkeypatch.setattr(zipped, "FREE_BYTES", 1_000_000)
     monkeypatch.setattr(zipped, "MAX_FILES", 100)
+    monkeypatch.setattr(frames, "MAX_LINE_BYTES", 5_000_000)
     archive = export(rich)
     result = cli("import", write_zip(archive, spoil(members(archive))), "--yes", home=other)
     assert result.status == 1
@@ -223,7 +251,7 @@ def test_what_is_no_zip_is_named(other, rich, cli, export, tmp_path):
     archive = export(rich)
     archive.write_bytes(archive.read_bytes()[:-100])
     assert "cut short" in cli("import", archive, home=other).err
-    assert "is a folder" in cli("import", tmp_path, home=other).err
+    assert "no archive of DSH sessions" in cli("import", tmp_path / "projects", home=other).err
     assert "No such file" in cli("import", tmp_path / "absent.zip", home=other).err
 
 
