@@ -27,6 +27,18 @@ class Dialog(QDialog):
         parts = (self.heading, self.body, row(self.footer, None, self._buttons, margins=(0, 6, 0, 0)))
         self.setLayout(column(*parts, spacing=14, margins=(22, 20, 22, 18)))
 
+    def open(self) -> None:
+        """Qt would size wrapped text for a narrower dialog, and leave gaps."""
+        if not self.testAttribute(Qt.WidgetAttribute.WA_Resized):
+            self.fit(max(self.minimumWidth(), self.minimumSizeHint().width()))
+        super().open()
+
+    def fit(self, width: int | None = None) -> None:
+        """Take the height that the content needs now."""
+        if layout := self.layout():
+            layout.activate()
+        self.resize(width := width or self.width(), self.heightForWidth(width))
+
     def add_button(self, text: str, clicked: Handler, kind: ButtonKind = "", closes: bool = True) -> QPushButton:
         def press() -> None:
             if closes:

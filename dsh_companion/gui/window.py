@@ -28,6 +28,7 @@ from dsh_companion.gui.widgets import column, panel, rule
 
 # Their order is that of the toolbar, the menus, the sidebar and the tabs.
 _FEATURES = (connection, history, handoff, transfer, cleanup, doctor, deleting, commands, attention)
+_ROOMY_WIDTH = 1400
 
 
 class MainWindow(QMainWindow):
@@ -107,7 +108,9 @@ class MainWindow(QMainWindow):
     def _restore_layout(self) -> None:
         recall, screen = self.shell.preferences.recall, self.screen().availableGeometry()
         if not self.restoreGeometry(QByteArray(recall("geometry", bytes, b""))):
-            self.resize(min(1560, screen.width()), min(920, screen.height()))
+            self.resize(min(1560, screen.width() - 40), min(920, screen.height() - 60))
+            if screen.width() < _ROOMY_WIDTH:
+                self.setWindowState(Qt.WindowState.WindowMaximized)
         side, rest = 210, self.width() - 210
         self._splitter.setSizes(recall("sidebar", list[int], [side, rest]))
         self.shell.sessions.setSizes(recall("panes", list[int], [rest * 48 // 100, rest * 52 // 100]))

@@ -51,6 +51,7 @@ def test_language_theme_and_layout_apply_at_once_and_are_remembered(home, launch
     add_session(home)
     driver = launch()
     driver.table.sort_by(2, False)
+    driver.window.showNormal()
     driver.window.resize(790, 560)
     driver.choose("Settings…")
     dialog, first = driver.dialog(), driver.window

@@ -19,7 +19,7 @@ from dsh_companion.gui.widgets import column, label
 GoAhead = Callable[[Sequence[Deletion]], None]
 Gate = Callable[[Sequence[Deletion], GoAhead], None]
 
-_MOST_ROWS, _MOST_NAMES = 200, 4
+_MOST_ROWS, _ROWS_IN_SIGHT, _MOST_NAMES = 200, 6.5, 4
 
 
 def ask_to_delete(shell: Shell, keys: Sequence[str], permanent: bool = False, why_again: str = "") -> "DeleteDialog":
@@ -50,7 +50,7 @@ class DeleteDialog(Dialog):
         self.tree.setAccessibleName(tr("Sessions"))
         self.tree.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         self.tree.setItemsExpandable(False)
-        self.tree.setMinimumHeight(110)
+        self.tree.setFixedHeight(70)
         self.tree.header().setStretchLastSection(False)
         self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.summary, self.obstacles = label(tr("Looking at what goes with it…")), label(why_again, "warning")
@@ -67,7 +67,6 @@ class DeleteDialog(Dialog):
         self.permanent.setChecked(permanent)
         self.permanent.toggled.connect(self._word_button)
         self._make_plan()
-        self.resize(560, 380)
 
     def _make_plan(self) -> None:
         self.plan = None
@@ -87,7 +86,7 @@ class DeleteDialog(Dialog):
         self.connect_button.setVisible(any(family.locked for family in plan.families) and not plan.host.connected)
         self._word_button()
         self.plan_ready.emit()
-        self.resize(self.width(), max(self.height(), self.heightForWidth(self.width()) - 60))
+        self.fit()
 
     def _list(self, plan: DeletionPlan) -> None:
         self.tree.clear()
@@ -108,6 +107,7 @@ class DeleteDialog(Dialog):
         if len(rows) > _MOST_ROWS:
             QTreeWidgetItem(self.tree, [trn("and {n} more", "and {n} more", len(rows) - _MOST_ROWS)])
         self.tree.expandAll()
+        self.tree.setFixedHeight(round(self.tree.sizeHintForRow(0) * min(len(rows), _ROWS_IN_SIGHT)) + 12)
 
     def _word_button(self) -> None:
         permanent, families = self.permanent.isChecked(), self.plan.families if self.plan else []

@@ -72,7 +72,7 @@ class ImportDialog(Dialog):
         self._import_button.hide()
         self.dismiss_button.setText(tr("Close"))
         self.dismiss_button.setDefault(True)
-        self._fit()
+        self.fit()
 
     def _show(self, seen: "Preview") -> None:
         self._seen = seen
@@ -87,7 +87,7 @@ class ImportDialog(Dialog):
         self.tree.show()
         self._busy.hide()
         self._update(seen)
-        self._fit()
+        self.fit()
 
     def _add_workspace(self, cwd: str, changeable: bool) -> None:
         self._workspace_rows[cwd] = item = QTreeWidgetItem(self.tree)
@@ -130,11 +130,6 @@ class ImportDialog(Dialog):
         self._warnings.setVisible(bool(self._warnings.text()))
         self._import_button.setText(trn("Import {n} session", "Import {n} sessions", count) if count else tr("Import"))
         self._import_button.setEnabled(bool(count) and not lacking)
-
-    def _fit(self) -> None:
-        if layout := self.layout():
-            layout.activate()
-        self.resize(self.width(), self.heightForWidth(self.width()))
 
     def _ask_for_folder(self, cwd: str) -> None:
         def chosen(folder: str) -> None:
