@@ -4,14 +4,17 @@
 # ruff: noqa: PLW0108
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QWidget
 
 from dsh_companion.core.i18n import tr
 from dsh_companion.gui.shell import Shell
+from dsh_companion.gui.widgets import column, panel
 
 if TYPE_CHECKING:
     from dsh_companion.core.catalog.session import Session
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
     from dsh_companion.gui.history.commands import Commands
     from dsh_companion.gui.history.search import SearchPanel
     from dsh_companion.gui.history.view import HistoryView
+
+_MODULES = ("reader", "typesetting", "outline", "transcript", "composer", "view")
 
 
 def install(shell: Shell) -> None:
@@ -31,19 +36,24 @@ class HistoryFeature(QObject):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell.window)
         self._shell = shell
-        self._tab = shell.sessions.add_tab(tr("History"), lambda: self.view)
+        self._layout = column()
+        self._page = panel(self._layout)
+        self._tab = shell.sessions.add_tab(tr("History"), self._build_tab)
         self._actions = self._add_editing()
         self._add_reading()
         # `textEdited` comes first, so the query runs while the list is being filtered.
         for changed in (shell.search.textEdited, shell.search.textChanged):
             changed.connect(lambda: self.search.begin())
-        shell.live.ready.connect(lambda: QTimer.singleShot(50, self, lambda: self.search))
 
     @cached_property
     def view(self) -> "HistoryView":
         from dsh_companion.gui.history.view import HistoryView
 
-        return HistoryView(self._shell, self._actions)
+        view = HistoryView(self._shell, self._actions)
+        self._layout.addWidget(view)
+        self._page.setFocusProxy(view)
+        view.show()  # by itself it would be shown only at the next turn of the event loop
+        return view
 
     @cached_property
     def commands(self) -> "Commands":
@@ -60,10 +70,19 @@ class HistoryFeature(QObject):
     def open_at(self, session: "Session", target: "Target") -> None:
         self._shell.sessions.reveal(session)
         self._shell.sessions.open_tab(self._tab)
-        self.view.show()  # a tab that was built just now would be shown only after this
+        self._page.show()
         self.view.sync()
         if self.view.reader.session and self.view.reader.session.key == session.key:
             self.view.go_to(target)
+
+    def _build_tab(self) -> QWidget:
+        """A step in each turn of the event loop: all at once they would stall the window just after launch."""
+        steps: list[Callable[[], object]] = [partial(import_module, f"{__name__}.{name}") for name in _MODULES]
+        steps += [lambda: self.view, lambda: self.search]
+        timer = QTimer(self, interval=0)
+        timer.timeout.connect(lambda: steps.pop(0)() if steps else timer.stop())
+        timer.start()
+        return self._page
 
     def _add(
         self,

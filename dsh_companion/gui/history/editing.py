@@ -112,6 +112,7 @@ class EditDialog(Dialog):
         self.editor.textChanged.connect(lambda: self._save_button.setEnabled(True))
         self.editor.setFocus()
         shell.changes.finished.connect(self._finish)
+        shell.jobs.refused.connect(self._refuse)
 
     def _save(self) -> None:
         shell, text = self._shell, self.editor.text()

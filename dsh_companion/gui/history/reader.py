@@ -8,7 +8,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from dsh_companion.core.catalog.session import Session
-from dsh_companion.core.history.outline import Outline, Row, read_outline
+from dsh_companion.core.history.outline import Outline, Row, read_outline, sketch_outline
 from dsh_companion.core.history.reading import History, Shown
 from dsh_companion.core.progress import Progress
 from dsh_companion.gui import theme
@@ -17,6 +17,7 @@ from dsh_companion.gui.shell import Shell
 
 T = TypeVar("T")
 _AHEAD, _KEPT, _AT_ONCE = 12, 30, 6  # exchanges
+_SKETCHED_FROM_BYTES = 4_000_000  # a shorter log is read too quickly for a sketch to be seen
 _PAGES, _OUTLINE = "history-pages", "history-outline"
 
 
@@ -24,12 +25,14 @@ class Reader(QObject):
     """Signals:
 
     `opened`, when `session` is another one or None. `changed`, when `pages`, `count` or `trouble` have.
-    `rows_changed`, also while the outline is still arriving. `outline_complete`, whenever it covers the whole log.
+    `rows_changed`, also while the outline is still arriving. `outline_listed`, when it first has every line.
+    `outline_complete`, whenever the whole log has been read for it, which gives the token figures.
     """
 
     opened = Signal()
     changed = Signal()
     rows_changed = Signal()
+    outline_listed = Signal()
     outline_complete = Signal()
 
     def __init__(self, parent: QObject, shell: Shell) -> None:
@@ -42,6 +45,7 @@ class Reader(QObject):
     def _forget(self) -> None:
         self.pages: dict[int, Page] = {}
         self.rows: list[Row] = []
+        self.is_listed = self.has_tokens = False
         self.unfolded: dict[str, int] = {}
         self.trouble, self.suspects_rewrite = "", False
         self._fresh, self._asked, self._shown = set[int](), set[int](), range(0)
@@ -108,15 +112,17 @@ class Reader(QObject):
 
         def arriving(rows: list[Row]) -> None:
             if self._reading_outline is reading:
-                self.rows = rows
-                self.rows_changed.emit()
+                self._take_rows(rows)
 
         def work(history: History, progress: Progress) -> Outline:
             def preview(rows: list[Row]) -> None:
                 progress(0, 0)
-                if is_first:
+                if is_first and not sketch:
                     self._shell.jobs.on_gui_thread(partial(arriving, rows))
 
+            is_long = history.session.stamp.log_size > _SKETCHED_FROM_BYTES
+            if sketch := sketch_outline(history) if is_first and is_long else None:
+                self._shell.jobs.on_gui_thread(partial(arriving, sketch))
             return read_outline(history, earlier, preview)
 
         self._reading_outline, self._outline_is_stale = reading, False
@@ -162,9 +168,16 @@ class Reader(QObject):
         self._reading_pages = False
         self.changed.emit()
 
-    def _take_outline(self, outline: Outline) -> None:
-        self._outline, self.rows, self._reading_outline = outline, outline.rows, False
+    def _take_rows(self, rows: list[Row]) -> None:
+        self.rows = rows
         self.rows_changed.emit()
+        if len(rows) >= self.count and not self.is_listed:
+            self.is_listed = True
+            self.outline_listed.emit()
+
+    def _take_outline(self, outline: Outline) -> None:
+        self._outline, self._reading_outline, self.has_tokens = outline, False, True
+        self._take_rows(outline.rows)
         if self._outline_is_stale:
             self.read_outline()
         else:

@@ -30,7 +30,7 @@ _ROOM_FOR_OUTLINE, _NARROW_OUTLINE, _WIDE_OUTLINE = 500, 170, 280
 
 
 class HistoryView(QStackedWidget):
-    """To time it: `transcript.page_shown` and `reader.outline_complete`."""
+    """To time it: `transcript.page_shown`, `reader.outline_listed` and `reader.outline_complete`."""
 
     def __init__(self, shell: Shell, actions: Mapping[str, QAction]) -> None:
         """`actions` are those for the picked exchanges."""
@@ -161,7 +161,7 @@ class HistoryView(QStackedWidget):
                 joined(
                     trn("{n} exchange", "{n} exchanges", self.reader.count),
                     tr("{n} deleted", n=deleted) if deleted else "",
-                    tokens_text(tokens) if tokens and len(rows) >= self.reader.count - 1 else "",
+                    tokens_text(tokens) if tokens and self.reader.has_tokens else "",
                     tr("Turn in progress") if session.summary.turn_is_open else "",
                 )
             )

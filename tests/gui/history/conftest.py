@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from dsh_companion.gui.history import HistoryFeature
@@ -13,6 +14,7 @@ class Reading:
 
     def __init__(self, driver):
         self.driver, self.qtbot, self.wait = driver, driver.qtbot, driver.wait
+        driver.window.showNormal()
         driver.window.resize(1280, 720)
         self.feature = driver.window.findChild(HistoryFeature)
 
@@ -60,6 +62,11 @@ class Reading:
 
     def click(self, words):
         self.qtbot.mouseClick(self.transcript.viewport(), LEFT, pos=self.point_at(words))
+
+    def hover(self, widget, at):
+        """Through the window: given a widget, Qt moves the system's cursor, which cannot leave the screen."""
+        window = widget.window()
+        QTest.mouseMove(window.windowHandle(), widget.mapTo(window, at))
 
     def pick(self, *texts, x=60):
         """Click lines of the outline."""

@@ -6,24 +6,21 @@ from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QLineEdit
 
 from dsh_companion.gui.history.editor import Editor
+from tests.support.histories import Story, events_of
 from tests.support.homes import add_session, decoded, locked, new_log, sample_home
 from tests.support.real_dsh import wait_until
 
 
-def events(path):
-    return [json.loads(line) for line in decoded(path).splitlines()]
-
-
 def test_delete_several_restore_one_and_undo_everything(home, read):
     log = add_session(home, "Shop", turns=4)
-    original, view = events(log.path), read("Shop")
+    original, view = events_of(log.path), read("Shop")
     driver = view.driver
 
     view.pick("Shop prompt 2", "Shop prompt 3")
     driver.press("Del", view.outline)
     assert "provider" in driver.text_of(driver.dialog("Delete 2 exchanges?"))
     driver.click("Cancel")
-    assert events(log.path) == original
+    assert events_of(log.path) == original
     driver.press("Del", view.outline)
     driver.click("Delete exchanges", driver.dialog("Delete 2 exchanges?"))
     view.wait(lambda: view.struck == [2, 3] and view.find("Shop reply 2").block.struck)
@@ -31,7 +28,7 @@ def test_delete_several_restore_one_and_undo_everything(home, read):
     assert [number for number in (1, 2, 3, 4) if f"prompt {number}".encode() in decoded(log.path)] == [1, 4]
     assert not driver.action("Edit prompt…").isEnabled()
 
-    view.qtbot.mouseMove(view.transcript.viewport(), view.point_at("Shop prompt 3"))
+    view.hover(view.transcript.viewport(), view.point_at("Shop prompt 3"))
     view.wait(view.floating.buttons["restore"].isVisible)
     view.qtbot.mouseClick(view.floating.buttons["restore"], Qt.MouseButton.LeftButton)
     view.wait(lambda: view.struck == [2] and driver.message == "Restored 1 exchange")
@@ -40,7 +37,7 @@ def test_delete_several_restore_one_and_undo_everything(home, read):
     for struck in ([2, 3], []):
         view.settle().driver.press("Ctrl+Z", view.transcript)
         view.wait(lambda struck=struck: view.struck == struck)
-    assert events(log.path) == original
+    assert events_of(log.path) == original
 
 
 def test_a_title_that_quotes_the_prompt_gives_way_and_a_fork_is_named(home, read):
@@ -64,11 +61,12 @@ def test_a_title_that_quotes_the_prompt_gives_way_and_a_fork_is_named(home, read
 
 @pytest.mark.parametrize("part", ["prompt", "reply", "compaction summary"])
 def test_edit_and_revert(part, home, read):
-    log, text = new_log(home, "Words", turns=0), "keep\u00a0this\r\nand\u2028this\r\nthe {}"
+    log, text = Story(home), "keep\u00a0this\r\nand\u2028this\r\nthe {}"
     log.exchange(text.format("prompt"), text.format("reply"))
-    compact(log, text.format("compaction summary"))
+    log.compact(text.format("compaction summary"))
     log.exchange("later", "on")
-    original = events(path := log.save(home))
+    log.title("Words")
+    original = events_of(path := log.save(home))
     view = read("Words")
     if part != "compaction summary":
         view.click(f"the {part}")
@@ -78,30 +76,11 @@ def test_edit_and_revert(part, home, read):
     editor.insertPlainText(" 改过了")
     view.driver.click("Save")
     view.find("Edited")
-    assert json.dumps(text.format(part) + " 改过了") in json.dumps(events(path))
+    assert json.dumps(text.format(part) + " 改过了") in json.dumps(events_of(path))
 
     view.settle().driver.choose("Revert to the original")
     view.wait(lambda: "Edited" not in view.on_screen)
-    assert events(path) == original
-
-
-def compact(log, summary):
-    """As `/compact` logs it, over all that was said."""
-    said = [event["seq"] for event in log.events if event["type"] in ("user/message", "assistant/message")]
-    about, blocks = {"compactionId": "c1"}, [{"type": "text", "text": summary}]
-    start = log.add("compaction/start", {**about, "turn": None})
-    shadowed = {"shadowedRange": {"start": said[0], "end": said[-1]}, "shadowedSeqs": said}
-    made = log.add("compaction/summary", {**about, **shadowed, "summary": blocks, "rawOutput": blocks})
-    content = [{"type": "text", "text": "<summary>"}, *blocks, {"type": "text", "text": "</summary>"}]
-    message = {
-        "role": "user",
-        "id": "checkpoint",
-        "content": content,
-        "source": {"kind": "compact-checkpoint", **about},
-    }
-    replacing = {"op": "replace", "startSeq": said[0], "endSeq": said[-1]}
-    log.add("user/message", message, surfaceOp=replacing, sourceEventSeqs=[start, made, *said])
-    log.add("compaction/end", {**about, "turn": None})
+    assert events_of(path) == original
 
 
 def test_a_refused_edit_keeps_what_was_typed(home, read):
@@ -119,6 +98,7 @@ def test_a_refused_edit_keeps_what_was_typed(home, read):
     assert (dialog.isVisible(), dialog.editor.text(), log.path.read_bytes()) == (True, "an hour's work", before)
     view.driver.click("Save", dialog)
     view.find("an hour's work")
+    view.settle()
     assert b"an hour's work" in decoded(log.path)
 
 

@@ -10,19 +10,17 @@ from PySide6.QtWidgets import QToolTip
 from dsh_companion.core.dsh.attachments import image_path
 from dsh_companion.core.dsh.builder import ToolRun
 from dsh_companion.core.markdown import markdown_html
+from dsh_companion.gui.history import reader
 from dsh_companion.gui.history.pieces import markdown_pieces, plain_pieces
 from dsh_companion.gui.history.typesetting import Document
-from tests.support.homes import add_session, contents, empty_home, new_log, sample_home
+from tests.support.histories import Story, replacing, surface_of, user_message
+from tests.support.homes import add_session, contents, new_log, sample_home
 
 LEFT = Qt.MouseButton.LeftButton
 
 
 def clipboard():
     return QGuiApplication.clipboard().text()
-
-
-def user_message(text, kind="user"):
-    return {"role": "user", "id": text, "content": [{"type": "text", "text": text}], "source": {"kind": kind}}
 
 
 def green_png(path):
@@ -163,13 +161,23 @@ def test_scrolling_over_a_long_session_never_jumps_and_holds_few_exchanges(home,
     view.find("prompt 400")
 
 
+def test_a_long_log_is_listed_before_its_tokens_are_counted(home, read, monkeypatch):
+    monkeypatch.setattr(reader, "_SKETCHED_FROM_BYTES", 0)
+    add_session(home, "Long", turns=3)
+    view, early = read(), []
+    view.reader.outline_listed.connect(lambda: early.append((view.lines, view.facts.text())))
+    view.open("Long")
+    assert early == [(["Long prompt 1", "Long prompt 2", "Long prompt 3"], "3 exchanges")]
+    assert "tokens" in view.facts.text()
+
+
 def test_the_rail_previews_jumps_and_steps(home, read):
     log = new_log(home, "Rail", turns=19)
     log.exchange("<img src=x> last", "The end")
     log.save(home)
     view = read("Rail")
     rail = view.rail
-    view.qtbot.mouseMove(rail, QPoint(10, rail.y_of(20)))
+    view.hover(rail, QPoint(10, rail.y_of(20)))
     view.wait(lambda: "&lt;img src=x&gt; last" in QToolTip.text() and "The end" in QToolTip.text())
     view.qtbot.mouseClick(rail, LEFT, pos=QPoint(10, rail.y_of(4)))
     assert (rail.current, view.settle().on_screen.split("\n")[1]) == (4, "Rail prompt 4")
@@ -178,24 +186,38 @@ def test_the_rail_previews_jumps_and_steps(home, read):
     assert (rail.current, view.settle().on_screen.split("\n")[1]) == (5, "Rail prompt 5")
 
 
-def test_a_growing_session_is_followed_only_from_its_end(home, read, tmp_path):
-    log = add_session(home, "Live", turns=20)
+def test_a_growing_session_is_followed_only_from_its_end(home, read):
+    log = Story(home).tell(*range(20))
+    log.title("Live")
+    log.write()
     view = read("Live")
 
     def grow(prompt):
-        size = log.path.stat().st_size
         log.exchange(prompt, "ok")
-        grown = log.save(empty_home(tmp_path / prompt))
-        with log.path.open("ab") as appending:
-            appending.write(grown.read_bytes()[size:])
+        log.write()
         view.wait(lambda: prompt in view.lines)
 
     grow("first news")
     view.find("first news")
-    view.pick("Live prompt 3")
+    view.pick("2-prompt")
     before = view.on_screen
     grow("second news")
     assert (view.settle().on_screen, view.target.number) == (before, 3)
+
+
+def test_each_exchange_says_what_it_holds_in_the_context(home, read):
+    log = Story(home).tell("a", "b")
+    with log.turn("c" * 1000):
+        note = {"id": "t", "role": "developer", "content": [], "source": {"kind": "plugin:trim"}}
+        log.add("developer/message", {**log.where, "message": note}, **replacing(surface_of(log.events)[3:5]))
+    log.compact("In short", keep=2).title("Weights")
+    log.write()
+    view = read("Weights")
+    standings = [view.outline.text_of(line).rpartition("·  ")[2] for line in view.outline.lines]
+    assert standings == ["Compacted", "Gone from the model's context", "≈300 tokens"]
+    view.click("Compacted here")
+    view.settle().driver.choose("Go to the end")
+    view.find("In short")
 
 
 def test_huge_exchanges_are_folded_and_laid_out_in_small_pieces(home, read):
