@@ -23,9 +23,16 @@ def configure_export(parser: ArgumentParser) -> None:
 
 def configure_import(parser: ArgumentParser) -> None:
     changing(parser, _import).add_argument("file", type=typed_path, metavar="FILE")
-    parser.add_argument("--workspace", type=typed_path, metavar="FOLDER", help=tr("put the sessions in this folder"))
+    parser.add_argument("--workspace", type=_named_folder, metavar="FOLDER", help=tr("put the sessions in this folder"))
     moving = tr("put the sessions of one workspace in another folder; may be repeated")
     parser.add_argument("--move", nargs=2, action="append", default=[], metavar=("OLD", "NEW"), help=moving)
+
+
+def _named_folder(text: str) -> Path:
+    """A script's unset variable must not come to mean the current folder."""
+    if not text.strip():
+        raise ArgumentTypeError(tr("The folder's name is empty."))
+    return typed_path(text)
 
 
 def _output_path(text: str) -> Path:

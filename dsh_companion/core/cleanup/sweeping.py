@@ -12,7 +12,7 @@ from dsh_companion.core.cleanup import needs
 from dsh_companion.core.cleanup.delete import Deletion
 from dsh_companion.core.cleanup.space import size_of
 from dsh_companion.core.dsh import clutter
-from dsh_companion.core.dsh.naming import session_folder_name
+from dsh_companion.core.dsh.naming import log_kind, session_folder_name
 from dsh_companion.core.dsh.storages import read_reminders
 from dsh_companion.core.errors import Locked, Stale
 from dsh_companion.core.i18n import tr
@@ -51,7 +51,8 @@ class FileSweep(_Sweep, frozen=True, kw_only=True, tag="sweep-files"):
         superseded = [path for session in sessions for path in needs.superseded_logs(home, session)]
         seen = {home.path(address): size for address, size in self.sizes.items()}
         paths = [path for path, size in seen.items() if os.path.lexists(path) and size_of(path) == size]
-        paths = [path for path in paths if path in superseded or (self.id == "temporary" and needs.is_stale(path))]
+        # A log is judged by its successor, and never by its age.
+        paths = [path for path in paths if (path in superseded if log_kind(path.name) else needs.is_stale(path))]
         return self._into_trash(stage, paths, sum(seen[path] for path in paths))
 
 

@@ -4,6 +4,7 @@ import ntpath
 import re
 import shutil
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import BinaryIO, NamedTuple
 
@@ -104,12 +105,11 @@ def carry_over(damage: Damage, source: Path, target: BinaryIO, compressed: bool)
 
 def _fitted(source: Path, relocate: Relocate | None) -> Iterator[tuple[frames.Chunk, list[bytes]]]:
     """Each chunk, with the runs of lines that take its place. The header has a run to itself."""
-    first = frames.first_chunk(source)
+    alone = frames.first_chunk(source)  # reading would join it to the frames that follow
+    chunks = chain([alone], frames.read_chunks(source, alone.end)) if alone.end else frames.read_chunks(source)
+    first = next(chunks)
     line, _, rest = first.lines.partition(b"\n")
     yield first, list(filter(None, [_fitted_header(line + b"\n", relocate), _relocated(rest, relocate)]))
-    chunks = frames.read_chunks(source, first.end or 0)
-    if first.end is None:  # its frame goes on
-        next(chunks)
     for chunk in chunks:
         yield chunk, [_relocated(chunk.lines, relocate)]
 

@@ -63,3 +63,10 @@ def test_what_no_archive_holds_goes_to_the_trash(home, catalog, cli, export_then
     assert undo(catalog, receipt).complete
     assert data_of(home) == before
     assert cli("history", "restore", edited.id, 2, "--yes").status == 0
+
+
+def test_letting_go_of_an_open_session_does_not_count_as_writing_to_it(home, start_dsh, export_then_delete):
+    log = add_session(home)
+    start_dsh(connected=True).resume(log.id)
+    assert export_then_delete(log).done[0].notes == ()
+    assert (data_of(home), trashed(home)) == ({}, [])

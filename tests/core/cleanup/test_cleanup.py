@@ -277,7 +277,7 @@ def test_only_stale_files_with_staging_names_are_temporary(home, cli):
 
 
 def test_an_attachment_stays_while_anything_names_it(home, cli):
-    names = ("fork", "old log", "trash", "vault", "packed vault", "nothing")
+    names = ("fork", "old log", "trash", "vault", "packed vault", "plugin", "nothing")
     digests = {name: add_image(home, name.encode()) for name in names}
     parent, migrated, deleted = add_session(home), add_session(home), add_session(home)
     show_image(home, parent, digests["fork"])
@@ -292,6 +292,8 @@ def test_an_attachment_stays_while_anything_names_it(home, cli):
     (vault := places.vault_folder(home, migrated.id)).mkdir(parents=True)
     (vault / "1.json").write_bytes(b" " * (1024 * 1024 - 20) + f"sha256:{digests['vault']}".encode())
     (vault / "2").write_bytes(frames.compress(f"sha256:{digests['packed vault']} ".encode() * 50))
+    (table := home.storages / "gallery" / "pictures").mkdir(parents=True)
+    (table / "1.json").write_bytes(f"sha256:{digests['plugin']}".encode())
     assert cli("delete", parent.id, "--permanent", "--yes").status == cli("delete", deleted.id, "--yes").status == 0
     assert list(cautions(cli, "attachments")) == [digests["nothing"]]
     assert cli("trash", "purge", "--yes").status == 0

@@ -8,6 +8,7 @@ import pytest
 
 from dsh_companion.core.changes.road import carry_out
 from dsh_companion.core.doctor.examine import examine
+from dsh_companion.core.dsh import frames
 from dsh_companion.core.dsh.home import PATCH_NAME, find_home
 from tests.support import breakages
 from tests.support.faults import at_every_step
@@ -269,3 +270,12 @@ def test_a_mend_that_fails_at_any_step_loses_nothing(home, cli, how, stride):
             assert {name: data for name, data in contents(home.sessions).items() if data} == untouched
             assert cli("doctor", "--fix", "--choose", chosen, "--yes").status == 0
         assert logs_of(home) == sound
+
+
+def test_a_log_that_was_packed_in_pieces_keeps_every_line(home, cli):
+    log = add_session(home, turns=3)
+    lines = decoded(log.path)
+    log.path.write_bytes(b"".join(frames.compress(lines[at : at + 999]) for at in range(0, len(lines), 999)))
+    assert cli("doctor", "--fix", "--yes").status == 0
+    assert decoded(log.path) == lines
+    assert cli("list", "--json").json[0]["problem"] is None

@@ -132,6 +132,7 @@ def test_session_from_windows_is_rehomed_with_its_directory_changes(home, other,
     assert (refused.status, data_of(other)) == (1, {})
     assert "C:\\Users\\张三\\Shop does not exist here. Name another with --workspace" in refused.err
     assert "does not exist" in cli("import", archive, "--yes", "--workspace", new / "typo", home=other).err
+    assert cli("import", archive, "--yes", "--workspace", "", home=other).status == 2
     monkeypatch.setattr(sys, "stdin", type("Terminal", (io.StringIO,), {"isatty": lambda _: True})(f'"{new}"\ny\n'))
     assert cli("import", archive, home=other).status == 0
 
