@@ -2,13 +2,13 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from dsh_companion.cli.console import open_home, print_json, reporting, say
 from dsh_companion.core.dsh.home import typed_path
+from dsh_companion.core.dsh.surviving import Surviving
 from dsh_companion.core.errors import Refused
 from dsh_companion.core.handoff import readback
-from dsh_companion.core.handoff.locating import find_log
+from dsh_companion.core.handoff.locating import find_log, surviving_in
 from dsh_companion.core.i18n import tr
 
 
@@ -26,6 +26,7 @@ def configure_readback(parser: ArgumentParser) -> None:
     read.add_argument("--to", dest="last", type=_at_least(0), metavar="SEQ")
     read.add_argument("--max-chars", type=_at_least(1), default=30_000, metavar="N")
     read.add_argument("--offset", type=_at_least(0), default=0, metavar="N", help=tr("go on inside a long message"))
+    read.add_argument("--user", action="store_true", help=tr("only the user's own words"))
     search.add_argument("--q", required=True, metavar="TEXT")
     search.add_argument("--max-hits", type=_at_least(1), default=40, metavar="N")
     verify.add_argument("folder", metavar="FOLDER")
@@ -40,8 +41,9 @@ def _at_least(least: int) -> Callable[[str], int]:
     return number
 
 
-def _log(arguments: Namespace) -> Path:
-    return find_log(open_home(arguments), arguments.id)
+def _log(arguments: Namespace) -> Surviving:
+    home = open_home(arguments)
+    return surviving_in(home, find_log(home, arguments.id))
 
 
 def _show(arguments: Namespace, result: readback.Index | readback.Page | readback.Hits, lines: Iterator[str]) -> None:
@@ -81,17 +83,19 @@ def _index_lines(index: readback.Index) -> Iterator[str]:
 def _read(arguments: Namespace) -> None:
     if arguments.last is not None and arguments.last < arguments.first:
         raise Refused(tr("--to must not be less than --from."))
-    page = readback.read(_log(arguments), arguments.first, arguments.last, arguments.max_chars, arguments.offset)
-    _show(arguments, page, _page_lines(page))
+    page = readback.read(
+        _log(arguments), arguments.first, arguments.last, arguments.max_chars, arguments.offset, arguments.user
+    )
+    _show(arguments, page, _page_lines(page, arguments.user))
 
 
-def _page_lines(page: readback.Page) -> Iterator[str]:
+def _page_lines(page: readback.Page, user: bool) -> Iterator[str]:
     for message in page.messages:
         # Indented, so that no text can pass itself off as the next message.
         yield f"[seq {message.seq}] {message.role}\n  " + message.text.replace("\n", "\n  ")
     if page.next_seq is not None:
         offset = f" --offset {page.next_offset}" if page.next_offset else ""
-        yield tr("There is more. Go on with: {options}", options=f"--from {page.next_seq}{offset}")
+        yield tr("There is more. Go on with: {options}", options=f"--from {page.next_seq}{offset}{' --user' * user}")
     elif not page.messages:
         yield tr("There are no messages in this range.")
 

@@ -85,6 +85,21 @@ class Shadows(Generic[T]):
         return self._covers[index][1] if index >= 0 and seq <= self._covers[index][0] else None
 
 
+class Tombstones:
+    """Given a log's replacements in order, `spans` has the first and last seq of what other plugins took out."""
+
+    def __init__(self) -> None:
+        self.spans = set[tuple[int, int]]()
+        self._shadows = Shadows[None]()
+
+    def note(self, events: Iterable[Event]) -> None:
+        for node in nodes_of(events):
+            if node.span:
+                first, last = self._shadows.stand_in(node.seq, node.span)
+                if node.kind == "tombstone":  # either end may itself be a replacement, whose seq lies elsewhere
+                    self.spans |= {(first, last), *((end, end) for end in node.span if not first <= end <= last)}
+
+
 def shadows_of(nodes: Iterable[Node]) -> Shadows[str]:
     """The cause of each cover is its node's kind."""
     shadows = Shadows[str]()

@@ -1,66 +1,79 @@
 """What survives of a conversation: without deleted exchanges, and without what other plugins took out of it."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from dsh_companion.core.dsh.entries import Tombstone, entries_of
 from dsh_companion.core.dsh.events import Event, Replacement
 from dsh_companion.core.dsh.problems import Problem
+from dsh_companion.core.dsh.surface import Tombstones
 from dsh_companion.core.dsh.transcript import Exchange, Transcript
 
 T = TypeVar("T")
 INSTRUCTIONS = "agent-instructions"
 
-# DSH needs these to stay in a deleted exchange, though they may quote it.
-_QUOTING = frozenset({"user/message", "session/title", "goal/change", "subagent/catalog"})
 _SETTINGS = ("turn/", "request/", "model/", "plan/", "agent-preset/", "working-directory/", "job/settled")
 
 
 class Surviving:
-    """After `read`, the attributes say what was left out."""
+    """After a reading, the attributes say what was left out.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._spans: set[tuple[int, int]] = set()
+    `tombstones` are those known beforehand. `deleted_at` gives the latest time at which an exchange may have been
+    deleted, or None; it lets through the summaries that were written without it.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        tombstones: Iterable[tuple[int, int]] = (),
+        deleted_at: Callable[[Exchange], int | None] = lambda _: None,
+    ) -> None:
+        self.path, self._deleted_at = path, deleted_at
+        self.tombstones = set(tombstones)
         self.deleted = self.withheld_summaries = 0
         self.problem: Problem | None = None
 
-    @property
-    def tombstones(self) -> int:
-        return len(self._spans)
-
     def read(self, consume: Callable[[Iterator[Exchange]], T]) -> T:
         """A tombstone comes after what it covers, so the rare log that has one is given to `consume` a second time."""
-        known = self.tombstones
-        exchanges = self._exchanges()
+        known = len(self.tombstones)
+        exchanges = self.exchanges()
         result = consume(exchanges)
         for _ in exchanges:
             pass
-        return result if self.tombstones == known else self.read(consume)
+        return result if len(self.tombstones) == known else self.read(consume)
 
-    def _exchanges(self) -> Iterator[Exchange]:
-        transcript = Transcript(self._path)
+    def exchanges(self) -> Iterator[Exchange]:
+        """Leaves out what the tombstones known so far cover."""
+        transcript, found, last_deletion = Transcript(self.path), Tombstones(), -math.inf
         self.deleted = self.withheld_summaries = 0
         for exchange in transcript:
-            events, deleted = exchange.events, exchange.deleted
-            self.deleted += deleted
-            replacing = [event for event in events if type(event.surface_op) is Replacement]
-            self._spans.update(entry.span for entry in entries_of(replacing) if isinstance(entry, Tombstone))
-            if self.deleted:  # nothing tells whether a later summary was written before the deletion, and retells it
-                self.withheld_summaries += sum(event.is_checkpoint for event in replacing)
-                events = [event for event in events if not event.is_checkpoint]
-            if deleted:
-                events = [event for event in events if event.type not in _QUOTING or _is_setting(event)]
-            if events and self._spans:
-                events = self._uncovered(events)
-            yield Exchange(exchange.bookmark, events)
+            events = exchange.events
+            if exchange.deleted:
+                self.deleted += 1
+                last_deletion = max(last_deletion, self._deleted_at(exchange) or math.inf)
+                events = [event for event in events if not _may_quote(event)]
+            if replacing := [event for event in events if type(event.surface_op) is Replacement]:
+                found.note(replacing)
+                self.tombstones |= found.spans
+                times = [event.time for event in replacing if event.is_checkpoint]
+                # A summary from before a deletion may retell the exchange, and each later one is made from that.
+                if times and (self.withheld_summaries or times[0] <= last_deletion):
+                    self.withheld_summaries += len(times)
+                    events = [event for event in events if not event.is_checkpoint]
+            yield Exchange(exchange.bookmark, self._uncovered(events) if events and self.tombstones else events)
         self.problem = transcript.problem
 
     def _uncovered(self, events: list[Event]) -> list[Event]:
-        first, last = events[0].seq, events[-1].seq
-        spans = [(min(span), max(span)) for span in self._spans if min(span) <= last and max(span) >= first]
-        return [e for e in events if _is_setting(e) or not any(start <= e.seq <= end for start, end in spans)]
+        spans = [(first, last) for first, last in self.tombstones if first <= events[-1].seq and last >= events[0].seq]
+        return [e for e in events if _is_setting(e) or not any(first <= e.seq <= last for first, last in spans)]
+
+
+def _may_quote(event: Event) -> bool:
+    """Of what DSH needs to stay in a deleted exchange: its context messages, and the names of its subagents."""
+    if event.type == "user/message" and not isinstance(event.surface_op, Replacement):
+        return not (event.is_prompt or _is_setting(event))
+    return event.type == "subagent/catalog"
 
 
 def _is_setting(event: Event) -> bool:

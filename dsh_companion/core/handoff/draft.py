@@ -17,7 +17,7 @@ from dsh_companion.core.errors import Refused
 from dsh_companion.core.handoff import packet
 from dsh_companion.core.handoff.baseline import read_baseline
 from dsh_companion.core.handoff.inheritance import Inheritance, origins_of
-from dsh_companion.core.handoff.locating import readable_header
+from dsh_companion.core.handoff.locating import readable_header, surviving_in
 from dsh_companion.core.handoff.sections import Sections
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.core.progress import Progress, silently
@@ -74,7 +74,7 @@ def draft_packet(home: Home, log: Path, progress: Progress = silently) -> Draft:
 
     with ThreadPoolExecutor(1) as background:
         baseline = background.submit(read_baseline, workspace)
-        surviving = Surviving(log)
+        surviving = surviving_in(home, log)
         recap = surviving.read(lambda exchanges: Recap(reporting(exchanges)))
         if not recap.exchanges:
             problem = surviving.problem

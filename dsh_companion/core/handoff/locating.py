@@ -11,7 +11,10 @@ from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.log import read_header
 from dsh_companion.core.dsh.naming import session_folder_name, session_key
 from dsh_companion.core.dsh.problems import LogError, Problem
+from dsh_companion.core.dsh.surviving import Surviving
+from dsh_companion.core.dsh.transcript import Exchange
 from dsh_companion.core.errors import Refused
+from dsh_companion.core.history.vault import shelves_of
 from dsh_companion.core.i18n import tr
 
 
@@ -40,6 +43,17 @@ def readable_header(log: Path) -> Header:
     if header is None or problem is Problem.NEWER:
         raise LogError(problem or Problem.NO_HEADER)
     return header
+
+
+def surviving_in(home: Home, log: Path) -> Surviving:
+    """What a packet and readback may show of a log."""
+    shelves = shelves_of(home, readable_header(log).id)
+
+    def deleted_at(exchange: Exchange) -> int | None:
+        first, last = exchange.events[0].seq, exchange.events[-1].seq
+        return next((shelf.made_at for shelf in shelves if shelf.touches(first, last)), None)
+
+    return Surviving(log, deleted_at=deleted_at)
 
 
 def _is_where_it_belongs(log: Path) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import msgspec
 
@@ -17,6 +17,7 @@ from dsh_companion.core.masking import mask_credentials
 
 _KEPT = 1000  # characters of a message, until it is known whether the outline has room for it
 _AROUND = 100
+_ATTACHED = "📎"
 
 
 class Message(msgspec.Struct, gc=False):
@@ -62,8 +63,11 @@ class Hits(msgspec.Struct):
     problem: str | None = None
 
 
-def index(log: Path, max_chars: int, before_seq: int | None = None) -> Index:
-    session_id = readable_header(log).id
+Result = TypeVar("Result", Index, Page, Hits)
+
+
+def index(log: Surviving, max_chars: int, before_seq: int | None = None) -> Index:
+    session_id = readable_header(log.path).id
 
     def outline(exchanges: Iterator[Exchange]) -> Index:
         found, rows = Index(session_id), list[OutlineRow]()
@@ -83,9 +87,8 @@ def index(log: Path, max_chars: int, before_seq: int | None = None) -> Index:
         found.cut = len(found.outline) < len(rows)
         return found
 
-    surviving = Surviving(log)
-    found = surviving.read(outline)
-    found.deleted, found.problem = surviving.deleted, _problem(surviving)
+    found = _read(log, outline)
+    found.deleted = log.deleted
     return found
 
 
@@ -103,7 +106,7 @@ def _take_exchange(found: Index, exchange: Exchange) -> OutlineRow | None:
             case "user/message" if event.is_checkpoint:
                 found.compactions.append(event.seq)
             case "user/message" if event.is_prompt:
-                prompt = prompt or event.message.text()
+                prompt = prompt or event.message.text() or _ATTACHED
             case "todo/write":
                 found.todos, found.todos_seq = todos_of(event), event.seq
             case "session/title":
@@ -115,13 +118,15 @@ def _take_exchange(found: Index, exchange: Exchange) -> OutlineRow | None:
     return OutlineRow(exchange.number, exchange.events[0].seq, found.last_seq, prompt[:_KEPT], reply[:_KEPT])
 
 
-def read(log: Path, first: int, last: int | None, max_chars: int, offset: int = 0) -> Page:
+def read(log: Surviving, first: int, last: int | None, max_chars: int, offset: int = 0, user: bool = False) -> Page:
+    """With `user`, only the user's own words."""
+
     def page(exchanges: Iterator[Exchange]) -> Page:
         found, room = Page(), max_chars
         for message in _messages(e for e in exchanges if e.events and e.events[-1].seq >= first):
             if last is not None and message.seq > last:
                 break
-            if message.seq < first:
+            if message.seq < first or (user and message.role != "user"):
                 continue
             skipped = offset if message.seq == first else 0
             text = mask_credentials(message.text)[skipped:]
@@ -135,14 +140,10 @@ def read(log: Path, first: int, last: int | None, max_chars: int, offset: int = 
             room -= len(text) + len(message.role) + 16
         return found
 
-    readable_header(log)
-    surviving = Surviving(log)
-    found = surviving.read(page)
-    found.problem = _problem(surviving)
-    return found
+    return _read(log, page)
 
 
-def search(log: Path, text: str, max_hits: int) -> Hits:
+def search(log: Surviving, text: str, max_hits: int) -> Hits:
     """When there are too many, the user's own words go first, and then the newest."""
     needle, pattern = text.lower(), re.compile(re.escape(text), re.IGNORECASE)
 
@@ -162,11 +163,7 @@ def search(log: Path, text: str, max_hits: int) -> Hits:
                 total -= 1
         return Hits(sorted(shown, key=lambda message: message.seq), total)
 
-    readable_header(log)
-    surviving = Surviving(log)
-    found = surviving.read(hits)
-    found.problem = _problem(surviving)
-    return found
+    return _read(log, hits)
 
 
 def _messages(exchanges: Iterator[Exchange]) -> Iterator[Message]:
@@ -189,7 +186,9 @@ def _parts(entry: Entry) -> Iterator[Message]:
         case Reply() if entry.text:
             yield Message(entry.seq, "assistant", entry.text)
         case Prompt():
-            yield Message(entry.seq, "user", entry.text + "".join(f"\n📎 {file.name}" for file in entry.attachments))
+            yield Message(
+                entry.seq, "user", entry.text + "".join(f"\n{_ATTACHED} {file.name}" for file in entry.attachments)
+            )
         case Compaction():
             yield Message(entry.seq, "compaction summary", entry.summary)
         case Subagent():
@@ -200,5 +199,7 @@ def _parts(entry: Entry) -> Iterator[Message]:
             yield Message(entry.seq, "turn end", f"{entry.ending} {entry.error}")
 
 
-def _problem(surviving: Surviving) -> str | None:
-    return surviving.problem.sentence if surviving.problem else None
+def _read(log: Surviving, consume: Callable[[Iterator[Exchange]], Result]) -> Result:
+    found = log.read(consume)
+    found.problem = log.problem.sentence if log.problem else None
+    return found

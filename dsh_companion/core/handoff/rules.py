@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from dsh_companion.core.handoff.cues import LIKELY, rule_score
@@ -30,7 +31,11 @@ _POINTS_BACK = re.compile(
     r"|(?:touch|change|edit|use|modify|keep|remember|leave) (?:it|that|them|those|this)(?! \w+ \w+))\b"
     r"|这样|那样|这么[做干办]|照此|这[一点条]+|[动改碰删用]它|^(?:请|都)?(?:记住|切记|下不为例|别[动改碰删])了?[。！]?$"
 )
-_VARIABLE = re.compile(r"[\w./-]*[\d_/][\w./-]*", re.ASCII)
+_REPROACH = re.compile(
+    r"(?i)^(?:no|nope|ugh|whoa|wait|stop|hey)\b|\b(?:again|(?:second|third|fourth) time|you (?:just|keep|\w+ed)"
+    r"|too (?:long|much|many)|i (?:said|told))\b|又|不对|不是这|等等|第[二三四][次回遍]|说过|你怎么|谁让你|太.{1,4}了"
+)
+_VARIABLE = re.compile(r"[\w./-]*(?:[\d_/]|[a-z][A-Z])[\w./-]*", re.ASCII)  # a number, a path or an identifier
 _ALIKE = 4  # more sentences of one mould than this are routine requests
 
 
@@ -96,11 +101,12 @@ def _sentences(line: str) -> Iterator[tuple[str, float]]:
     """A sentence such as "Never do that again" comes together with the one that it points back to."""
     pieces = [piece for sentence in _SENTENCE_END.split(line) for piece in _shortened(sentence) if piece.strip()]
     scored: list[tuple[str, float]] = []
-    for piece in pieces:
-        score = rule_score(piece.strip())
+    for before, piece in pairwise(["", *pieces]):
+        # After a reproach comes the right way, and a sentence that shares its line is often an aside.
+        score = rule_score(piece.strip()) + bool(_REPROACH.search(before.strip())) + 0.5 * (len(pieces) > 1)
         if scored and score >= LIKELY and _POINTS_BACK.search(piece) and len(scored[-1][0]) <= _LONGEST:
-            before, its_score = scored.pop()
-            scored.append((before + piece, max(score, its_score)))
+            meant, its_score = scored.pop()
+            scored.append((meant + piece, max(score, its_score)))
         else:
             scored.append((piece, score))
     return ((text.strip(), score) for text, score in scored if len(text.strip()) > 2)

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.changes.change import Change, Stage, Steps
 from dsh_companion.core.display import time_text
+from dsh_companion.core.dsh.editing.hollowing import Hollowing
+from dsh_companion.core.dsh.editing.rewording import Rewording
 from dsh_companion.core.dsh.entries import Compaction, Prompt, Reply
-from dsh_companion.core.dsh.hollowing import Hollowing
 from dsh_companion.core.dsh.naming import CURRENT_FORMAT
-from dsh_companion.core.dsh.rewording import Rewording
 from dsh_companion.core.errors import Refused
 from dsh_companion.core.history.reading import History, Shown
 from dsh_companion.core.history.rewrite import stage_rewrite
@@ -132,7 +132,8 @@ def check_restorable(history: History, shown: Shown) -> None:
         cause = " ".join(history.vault.problems.values())
     elif history.session.parent:
         cause = tr("If it was deleted before this fork was made, its text is kept with the original session: "
-                   "restore that from the Trash first.")  # fmt: skip
+                   "restore that from the Trash first. A permanent delete of the original took the text "
+                   "with it.")  # fmt: skip
     else:
         cause = tr("Its text is not in this home's vault. It may have been deleted in another home.")
     raise Refused(tr("Exchange {n} cannot be restored. {cause}", n=shown.number, cause=cause))

@@ -47,40 +47,40 @@ class Plan(msgspec.Struct, frozen=True):
 
 def plan_exchange_deletion(catalog: Catalog, wanted: str, numbers: Iterable[int], title: str | None = None) -> Plan:
     """Those of the exchanges that are deleted already are left out."""
-    survey, has_goal = _Survey(catalog, wanted), False
-    for exchange in survey.history.chosen(set(numbers)):
+    scope, has_goal = _Scope(catalog, wanted), False
+    for exchange in scope.history.chosen(set(numbers)):
         if entries := _spoken(exchange.entries()):  # in a deleted one, those of turns that DSH has added since
-            survey.add(survey.history.show(exchange), entries)
+            scope.add(scope.history.show(exchange), entries)
             has_goal |= exchange.touches_goal
-    if not survey.numbers:
+    if not scope.numbers:
         raise Refused(tr("There is nothing to delete: that is deleted already, or holds no message."))
-    new_title = one_line(_check_text(title or ""), _TITLE_CHARACTERS) or neutral_title(survey.session)
-    truths = survey.other_copies()
-    if survey.subagents:
+    new_title = one_line(_check_text(title or ""), _TITLE_CHARACTERS) or neutral_title(scope.session)
+    truths = scope.other_copies()
+    if scope.subagents:
         truths.append(tr("The subagents that it started keep their own logs."))
-    if survey.tools:
+    if scope.tools:
         truths.append(tr("What its tools did, such as changing files, is not undone."))
     if has_goal:
         truths.append(tr("The goal stays, and so do the messages with which DSH reminded the model of it."))
-    if survey.titled:
+    if scope.titled:
         truths.append(tr("The session's title was made from it, and becomes “{title}” until it is restored.",
                          title=new_title))  # fmt: skip
-    change = ExchangeDeletion(**survey.subject, numbers=tuple(survey.numbers), new_title=new_title)
-    return Plan(change, survey.previews, truths, new_title if survey.titled else None)
+    change = ExchangeDeletion(**scope.subject, numbers=tuple(scope.numbers), new_title=new_title)
+    return Plan(change, scope.previews, truths, new_title if scope.titled else None)
 
 
 def plan_exchange_restoration(catalog: Catalog, wanted: str, numbers: Iterable[int]) -> Plan:
     """Those of the exchanges that are not deleted are left out."""
-    survey = _Survey(catalog, wanted)
-    for exchange in survey.history.chosen(set(numbers)):
+    scope = _Scope(catalog, wanted)
+    for exchange in scope.history.chosen(set(numbers)):
         if exchange.deleted:
-            check_restorable(survey.history, shown := survey.history.show(exchange))
-            survey.add(shown, _spoken(shown.entries))
-    if not survey.numbers:
+            check_restorable(scope.history, shown := scope.history.show(exchange))
+            scope.add(shown, _spoken(shown.entries))
+    if not scope.numbers:
         raise Refused(tr("There is nothing to restore: that is not deleted."))
     truths = [tr("A compaction covers it, so it returns to DSH's page but not to the model's context.")]
-    change = ExchangeRestoration(**survey.subject, numbers=tuple(survey.numbers))
-    return Plan(change, survey.previews, truths if survey.compacted else [])
+    change = ExchangeRestoration(**scope.subject, numbers=tuple(scope.numbers))
+    return Plan(change, scope.previews, truths if scope.compacted else [])
 
 
 def plan_text_edit(catalog: Catalog, wanted: str, number: int, seq: int, text: str | None) -> Plan:
@@ -88,16 +88,16 @@ def plan_text_edit(catalog: Catalog, wanted: str, number: int, seq: int, text: s
     if text is not None and not text.strip():
         raise Refused(tr("The text is empty, and providers refuse an empty message. Delete the exchange instead."))
     _check_text(text or "")
-    survey = _Survey(catalog, wanted)
-    (shown,) = map(survey.history.show, survey.history.chosen([number]))
+    scope = _Scope(catalog, wanted)
+    (shown,) = map(scope.history.show, scope.history.chosen([number]))
     part, before = editable_text(shown, seq)
     if text == before or (text is None and seq not in shown.edited):
         raise Refused(tr("That would change nothing."))
-    survey.add(shown, [entry for entry in shown.entries if entry.seq == seq])
-    truths = [] if text is None else survey.other_copies()
-    if text is not None and survey.titled:
+    scope.add(shown, [entry for entry in shown.entries if entry.seq == seq])
+    truths = [] if text is None else scope.other_copies()
+    if text is not None and scope.titled:
         truths.append(tr("If the model made the session's title from it, that title stays."))
-    return Plan(TextEdit(**survey.subject, number=number, seq=seq, part=part, text=text), survey.previews, truths)
+    return Plan(TextEdit(**scope.subject, number=number, seq=seq, part=part, text=text), scope.previews, truths)
 
 
 def _check_text(text: str) -> str:
@@ -114,7 +114,7 @@ def _spoken(entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if isinstance(entry, Prompt | Reply | ToolUse)]
 
 
-class _Survey:
+class _Scope:
     """What the chosen exchanges touch, gathered one at a time."""
 
     def __init__(self, catalog: Catalog, wanted: str) -> None:

@@ -9,11 +9,11 @@ from dsh_companion.core import files, places, stored
 from dsh_companion.core.changes.change import Move, Stage, Steps
 from dsh_companion.core.changes.trash import trashed
 from dsh_companion.core.display import now_ms
-from dsh_companion.core.dsh.facts import Fact
+from dsh_companion.core.dsh.editing.copying import rewrite
+from dsh_companion.core.dsh.editing.facts import Fact
+from dsh_companion.core.dsh.editing.versions import Reviser, Versions, same_event
 from dsh_companion.core.dsh.naming import CURRENT_FORMAT
 from dsh_companion.core.dsh.problems import LogError, Problem
-from dsh_companion.core.dsh.revising import Reviser, Versions, same_event
-from dsh_companion.core.dsh.rewriting import rewrite
 from dsh_companion.core.dsh.storages import projection_path, title_record
 from dsh_companion.core.errors import Refused
 from dsh_companion.core.history.reading import History

@@ -49,12 +49,15 @@ class Shelf(NamedTuple):
     last: int
     path: Path
 
+    def touches(self, first: int, last: int) -> bool:
+        return self.first <= last and first <= self.last
+
 
 def shelf_name(made_at: int, entries: list[Kept]) -> str:
     return f"{made_at}-{entries[0].seq}-{entries[-1].seq}-{os.urandom(3).hex()}.json"
 
 
-def _shelves(home: Home, session_id: str) -> list[Shelf]:
+def shelves_of(home: Home, session_id: str) -> list[Shelf]:
     """Newest first."""
     named = ((_NAME.fullmatch(path.name), path) for path in places.vault_folder(home, session_id).glob("*.json"))
     return sorted((Shelf(int(m[1]), int(m[2]), int(m[3]), path) for m, path in named if m), reverse=True)
@@ -65,7 +68,7 @@ class Vault:
 
     def __init__(self, home: Home, snapshot: Snapshot, session: Session) -> None:
         self._format = session.format
-        self.own = _shelves(home, session.id)
+        self.own = shelves_of(home, session.id)
         self.problems: dict[Path, str] = {}  # why records that were needed could not be read
         self._recent: dict[Shelf, list[Kept]] = {}
         self._shelves, seen = list(self.own), {session.id}
@@ -73,7 +76,7 @@ class Vault:
             if (parent := snapshot.by_id.get(session.parent or "")) is None:
                 break
             # The fork took the log as it was then, so what was recorded before that comes first.
-            self._shelves += sorted(_shelves(home, parent.id), key=lambda shelf: shelf.made_at > header.created_at)
+            self._shelves += sorted(shelves_of(home, parent.id), key=lambda shelf: shelf.made_at > header.created_at)
             seen.add(parent.id)
             session = parent
 
@@ -81,7 +84,7 @@ class Vault:
         """The entries for each seq from `first` to `last` that has any, the likeliest first."""
         found = dict[int, list[tuple[Shelf, Kept]]]()
         for shelf in self._shelves:
-            for kept in self.entries(shelf) if shelf.first <= last and first <= shelf.last else ():
+            for kept in self.entries(shelf) if shelf.touches(first, last) else ():
                 if first <= kept.seq <= last:
                     found.setdefault(kept.seq, []).append((shelf, kept))
         return found

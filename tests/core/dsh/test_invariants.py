@@ -5,9 +5,9 @@ import io
 
 import pytest
 
-from dsh_companion.core.dsh.invariants import Violation
+from dsh_companion.core.dsh.editing.copying import rewrite
+from dsh_companion.core.dsh.editing.invariants import Violation
 from dsh_companion.core.dsh.log import read_header
-from dsh_companion.core.dsh.rewriting import rewrite
 from tests.support.histories import Story, user_message
 from tests.support.real_dsh import DshRefused
 

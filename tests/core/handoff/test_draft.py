@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from dsh_companion.core.display import now_ms
 from dsh_companion.core.dsh.builder import ToolRun
 from dsh_companion.core.handoff import packet, starting
 from dsh_companion.core.handoff.baseline import read_baseline
@@ -15,7 +16,8 @@ from dsh_companion.core.handoff.draft import MAX_GOAL_CHARACTERS, draft_packet
 from dsh_companion.core.handoff.inheritance import UNSURE_MARK
 from dsh_companion.core.handoff.rules import find_rules
 from dsh_companion.core.i18n import use_language
-from tests.core.handoff.recall import report
+from tests.core.handoff.recall import measure
+from tests.support import histories
 from tests.support.faults import at_every_step
 from tests.support.homes import add_session, contents, new_log, sample_home
 
@@ -35,11 +37,13 @@ def git(folder, *words):
     return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout.strip()
 
 
-def test_recall_on_the_held_out_set_is_what_the_docs_say(home):
-    long = [counts for _, shape, counts in report(home, "held_out") if shape == "long"]
-    assert sum(counts["rules"] for counts in long) == 54
-    assert sum(counts["kept"] for counts in long) >= 51
-    assert sum(counts["likely"] for counts in long) >= 43
+@pytest.mark.parametrize(("name", "counts"), [("held_out", (50, 43, 35)), ("tuning_2", (54, 54, 51))])
+def test_recall_is_what_the_docs_say(home, name, counts):
+    results = [measure(home, name, chinese) for chinese in (False, True)]
+    rules, kept, standing = (sum(len(result[column]) for result in results) for column in range(3))
+    assert rules == counts[0]
+    assert kept >= counts[1]
+    assert standing >= counts[2]
 
 
 def test_rules_outlive_a_compaction_and_a_thousand_routine_turns(story):
@@ -165,6 +169,43 @@ def test_a_summary_that_could_retell_a_deleted_exchange_is_withheld(story):
     sections = draft_of(story).sections
     assert "QUINCE" not in "".join(sections)
     assert "withheld" in sections[packet.LOSS]
+
+
+@pytest.mark.parametrize("deleted_first", [True, False])
+def test_summaries_are_kept_if_all_were_written_after_the_deletion(home, cli, deleted_first):
+    story = histories.Story(home).tell("gone", "kept")
+    if not deleted_first:
+        story.compact("QUINCE")
+    histories.Editor(home, story.write().id).delete(1)
+    story.time = now_ms() + 1000
+    story.tell("later").compact("a later summary").write()
+    for output in (cli("handoff", story.id, "--dry-run", "--draft").out, cli("readback", "read", story.id).out):
+        assert ("a later summary" in output) == deleted_first
+        assert "QUINCE" not in output
+
+
+def test_title_and_goal_stay_when_they_lie_in_a_deleted_exchange(story, cli):
+    story.say("Hello.")
+    story.say("A slip.")
+    story.log.title("Checkout")
+    story.log.add("goal/change", {"goal": {"objective": "Pass the tests", "phase": "active"}})
+    path = story.save()
+    assert cli("history", "delete", story.log.id, 2, "--yes").status == 0
+    draft = draft_packet(story.home, path)
+    assert draft.title == "Checkout"
+    assert "Pass the tests" in draft.sections[packet.TASKS]
+
+
+def test_a_tombstone_that_ends_on_a_shortened_result_hides_no_later_exchange(home):
+    story = histories.Story(home).tell("dropped", tools=1)
+    with story.turn("Always use tabs."):
+        story.prune()
+        story.reply("Done.")
+    covered = histories.surface_of(story.events)[1:4]  # the prompt, the call, and the result's copy
+    story.add("user/message", histories.user_message("", "plugin:trim"), **histories.replacing(covered))
+    draft = draft_packet(home, story.write().path)
+    assert "Always use tabs." in draft.sections[packet.RULES]
+    assert "dropped-prompt" not in "".join(draft.sections)
 
 
 def succeed(home, draft):

@@ -61,6 +61,15 @@ def test_read_keeps_to_its_range_and_only_the_user_is_called_user(story, cli):
     assert "Injected" not in everything
 
 
+def test_read_gives_the_users_words_alone_page_after_page(story, cli):
+    seqs = [story.say(f"Request {number}", "Answer", ("read", {}, "output")) for number in range(2)]
+    story.save()
+    first = cli("readback", "read", story.log.id, "--user", "--max-chars", 20).out
+    assert first == f"[seq {seqs[0]}] user\n  Request 0\nThere is more. Go on with: --from {seqs[1]} --user\n"
+    second = cli("readback", "read", story.log.id, *first.partition("with: ")[2].split()).out
+    assert second == f"[seq {seqs[1]}] user\n  Request 1\n"
+
+
 def test_search_ignores_case_sees_tool_output_and_prefers_the_user(story, cli):
     seq = story.say("Use ÉCLAIR (v2)")
     for _ in range(5):

@@ -296,7 +296,7 @@ def test_log_that_cannot_be_edited_is_refused_when_planned_and_when_carried_out(
 
 def test_result_that_dsh_would_refuse_never_replaces_the_log(home, monkeypatch):
     editor = opened(story := Story(home).tell("a", tools=1))
-    monkeypatch.setattr("dsh_companion.core.dsh.hollowing._FILLED", frozenset())
+    monkeypatch.setattr("dsh_companion.core.dsh.editing.hollowing._FILLED", frozenset())
     receipt = carry_out(editor.catalog, [plan_exchange_deletion(editor.catalog, story.id, [1]).change])
     assert receipt.failed[0].code == "invalid"
     assert (events_of(story.path), vault(story)) == (story.events, {})

@@ -7,12 +7,13 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
+from dsh_companion.core import places
 from dsh_companion.core.changes.road import undo
 from dsh_companion.core.dsh.storages import projection_path
 from dsh_companion.core.history.plan import plan_exchange_deletion
 from dsh_companion.core.host.status import look
 from tests.support.histories import Editor, Story, events_of, lines_of, replacing, text
-from tests.support.homes import decoded
+from tests.support.homes import contents, decoded
 from tests.support.real_dsh import wait_until
 from tests.support.scripted_model import blocks_of
 
@@ -208,6 +209,9 @@ def test_traps_of_a_compaction_made_while_hollow(talk, home, catalog):
         editor.delete(1)
         assert "old-" not in editor.sent()
         assert b"old-" not in decoded(editor.path)
+    before_the_summary = next(event["seq"] for event in covered.events if event["type"] == "compaction/start") - 1
+    fork = talk.dsh.request("session/fork", sessionId=covered.id, atSeq=before_the_summary)["sessionId"]
+    assert "(removed)" in Talk(talk.dsh, catalog, fork).sent()  # and no empty message
     editors[0].compact()  # cites the result's placeholder, so its shortened copy cannot come back
     for editor in editors:
         editor.restore(1)
@@ -246,6 +250,34 @@ def test_retries_approvals_and_tools_called_from_code(talk, catalog, project):
         assert '"gone' not in editor.sent()
         editor.restore(*numbers)
         assert '"gone' in editor.sent()
+
+
+def test_prompts_that_came_by_the_plan_command_or_were_changed_in_the_queue(talk, home):
+    dsh = talk.dsh
+    dsh.ask(talk.id, "Hello.")
+    dsh.call("commands/execute", agentId=talk.id, line="/plan planned-prompt \ud83d", submittedAttachments=[])
+    talk.settle(2)
+    dsh.send(talk.id, "slow-prompt\n!sleep 1")
+    talk.prompt(text("drafted-prompt"))
+    wait_until(lambda: b"drafted-prompt" in decoded(talk.path))
+    (queued,) = next(event["data"]["inserted"] for event in events_of(talk.path) if "drafted-prompt" in str(event))
+    change = {"kind": "edit", "content": text("queued-prompt")}
+    dsh.request("session/updateQueue", sessionId=talk.id, itemId=queued["id"], action=change)
+    talk.settle(4)
+    original = lines_of(talk.path)
+
+    def logged():
+        return set(re.findall("(?:planned|edited|slow|drafted|queued)-prompt", decoded(talk.path).decode()))
+
+    talk.edit(2, talk.shown(2).prompts[0], "edited-prompt")
+    assert logged() == {"edited-prompt", "slow-prompt", "drafted-prompt", "queued-prompt"}
+    talk.delete(2, 4)
+    assert logged() == set(marks(talk.sent())) == {"slow-prompt"}
+    assert "You are in plan mode" in json.dumps(dsh.model.requests[-1])
+    assert not re.search(b"(planned|edited|queued)-prompt", b"".join(contents(places.cache_folder(home)).values()))
+    talk.restore(2, 4)
+    talk.edit(2, talk.shown(2).prompts[0], None)
+    assert lines_of(talk.path)[: len(original)] == original
 
 
 def test_running_session_is_refused_and_left_running(talk, cli):

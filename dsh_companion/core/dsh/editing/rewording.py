@@ -1,9 +1,9 @@
 """Changing the text of a prompt, a reply or a compaction's summary, in every event that holds a copy of it."""
 
 from dsh_companion.core.display import one_line
+from dsh_companion.core.dsh.editing.facts import Fact, fact_of
+from dsh_companion.core.dsh.editing.versions import Versions, filler, parsed, spelled, with_data
 from dsh_companion.core.dsh.events import Event
-from dsh_companion.core.dsh.facts import Fact, fact_of
-from dsh_companion.core.dsh.revising import Versions, filler, parsed, spelled, with_data
 from dsh_companion.core.dsh.writer import Json
 
 _FALLBACK_TITLE_WORDS, _FALLBACK_TITLE_BYTES = 5, 40  # DSH's defaults
@@ -15,6 +15,7 @@ class Rewording:
     def __init__(self, events: list[Event], seq: int, text: str | None) -> None:
         target = events[seq - events[0].seq]
         self._seq, self._message_id, self._text, self._is_summary = seq, target.message.id, text, target.is_checkpoint
+        self._prompt = target.message.text().strip() if target.is_prompt else ""
         summaries = [event.seq for event in events if event.type == "compaction/summary" and event.seq < seq]
         self._seqs = {seq, *(summaries[-1:] if target.is_checkpoint else [])}
 
@@ -23,7 +24,8 @@ class Rewording:
 
     def revise(self, versions: Versions) -> Versions:
         original, visible, written = versions
-        if not self._holds_copy(fact := fact_of(original)):
+        fact = fact_of(original)
+        if not self._holds_copy(fact_of(visible) if fact.plan_request else fact):
             return versions
         if fact.data.inserted:  # its other messages may be edited or deleted, and stay so
             visible, written = (
@@ -38,7 +40,8 @@ class Rewording:
     def _holds_copy(self, fact: Fact) -> bool:
         data = fact.data
         queued = bool(data.inserted) and any(message.id == self._message_id for message in data.inserted)
-        return queued or fact.seq in self._seqs or self._seq in data.message_seqs
+        planned = bool(self._prompt) and fact.seq < self._seq and fact.plan_request == self._prompt
+        return queued or planned or fact.seq in self._seqs or self._seq in data.message_seqs
 
     def _splice(self, original: Json, event: Json) -> Json:
         pairs = zip(original["data"]["inserted"], event["data"]["inserted"], strict=True)
@@ -55,6 +58,8 @@ class Rewording:
                 return with_data(event, message=self._message(data["message"]) | {"source": source}, stream=[])
             case "compaction/summary":
                 return with_data(event, **{name: [_block(text)] for name in ("summary", "rawOutput") if name in data})
+            case "command/run":
+                return with_data(event, args=f" {text}")
             case "session/title-llm-request":
                 return filler(fact)
             case "session/title" if fact.data.origin.kind == "fallback":  # the prompt's first words

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple, Protocol
 
-from dsh_companion.core.dsh.facts import Fact
+from dsh_companion.core.dsh.editing.facts import Fact
 from dsh_companion.core.dsh.problems import LogError, Problem
 from dsh_companion.core.dsh.writer import Json, encode_line
 

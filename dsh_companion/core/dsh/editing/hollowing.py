@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
+from dsh_companion.core.dsh.editing.facts import Fact, Span, fact_of
+from dsh_companion.core.dsh.editing.versions import Versions, filler, parsed, spelled, stand_in, with_data
 from dsh_companion.core.dsh.entries import ToolUse, entries_of
 from dsh_companion.core.dsh.events import HIDDEN_ID, HIDDEN_PROMPT_ID, Event
-from dsh_companion.core.dsh.facts import Fact, Span, fact_of
-from dsh_companion.core.dsh.revising import Versions, filler, parsed, spelled, stand_in, with_data
 from dsh_companion.core.dsh.surface import EXCHANGE_KINDS, Shadows, read_shadows
 from dsh_companion.core.dsh.writer import Json
 from dsh_companion.core.errors import Refused
@@ -28,7 +28,7 @@ _WORK_GOES_ON = frozenset({
     "job/settled", "tool-workflow/agent-start", "tool-workflow/agent-end", "tool-workflow/run-end",
 })  # fmt: skip
 _CITING = frozenset({"session/title", "session/title-llm-request", "image/offload"})
-_FOLLOWING = _CITING | _WORK_GOES_ON | {"compaction/prune"}
+_FOLLOWING = _CITING | _WORK_GOES_ON | {"compaction/prune", "command/run"}
 
 
 class Hollowing:
@@ -40,6 +40,7 @@ class Hollowing:
         self._log, self._hide, self._new_title = log, hide, new_title
         self._wanted: dict[int, bool] = {}  # for each seq of the exchanges: whether it is to be hidden
         self._message_ids = set[str]()
+        self._prompts: dict[str, int] = {}  # the last seq of each text
         self._work: dict[object, bool] = {}
         self._pruned: dict[int, int] = {}  # the result that each shortened copy stands for
         self._gone = set[int]()
@@ -49,6 +50,7 @@ class Hollowing:
         """An exchange's events, as they read when it is not deleted."""
         self._wanted |= dict.fromkeys([event.seq for event in events], self._hide)
         self._message_ids |= {e.data.id for e in events if e.data.origin.kind in EXCHANGE_KINDS and e.data.id}
+        self._prompts |= {e.message.text().strip(): e.seq for e in events if e.is_prompt}
         for use in () if self._hide else entries_of(events):
             # A summary made while they were hollow can cover a call and not its result, which no provider accepts.
             if isinstance(use, ToolUse) and use.result_seq and self._covered(use.seq) != self._covered(use.result_seq):
@@ -76,6 +78,9 @@ class Hollowing:
             written = spelled(self._splice(parsed(visible), parsed(written)), visible, written)
         elif fact.type == "compaction/prune" or (fact.type == "tool/result" and fact.surface_op != "append"):
             written = self._prune(fact, visible, written)
+        elif fact.type == "command/run":
+            if fact.plan_request and fact.seq < self._prompts.get(fact.plan_request, -1):
+                written = spelled(with_data(parsed(visible), args=""), written) if self._hide else visible
         elif fact.type in _CITING:
             written = self._citing(fact, visible, written)
         elif (hide := self._hides(fact)) is not None:
@@ -149,7 +154,7 @@ class Hollowing:
         data = {
             "id": f"{HIDDEN_ID}{fact.seq}",
             "role": "user",
-            "content": [],
+            "content": [{"type": "text", "text": "(removed)"}],  # a fork from before the summary sends it
             "source": {"kind": "plugin:dsh-companion"},
         }
         return spelled(parsed(visible) | stand_in(fact, "user/message", data), written)

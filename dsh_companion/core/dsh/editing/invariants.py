@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any
 
+from dsh_companion.core.dsh.editing.facts import Fact, Span
 from dsh_companion.core.dsh.events import Header
-from dsh_companion.core.dsh.facts import Fact, Span
 from dsh_companion.core.dsh.surface import Shadows
 from dsh_companion.core.errors import Refused
 from dsh_companion.core.i18n import tr

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dsh_companion.core.dsh import frames
+from dsh_companion.core.dsh.editing.facts import Fact, fact_of, facts_of
+from dsh_companion.core.dsh.editing.invariants import Invariants
 from dsh_companion.core.dsh.events import Header
-from dsh_companion.core.dsh.facts import Fact, fact_of, facts_of
-from dsh_companion.core.dsh.invariants import Invariants
 
 Revise = Callable[[list[Fact], Callable[[int], bytes]], dict[int, bytes]]
 """Gets a run of events and a way to get the line of each seq. Gives the new lines by seq. No line has its break."""

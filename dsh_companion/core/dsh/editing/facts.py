@@ -83,6 +83,7 @@ class Data(Message, frozen=True):
     header: _RequestHeader = _RequestHeader()
     header_seq: Any = None
     command_id: Any = None
+    args: Any = None
     provider: Any = None
     retry_id: Any = None
     retry: Any = None
@@ -109,6 +110,12 @@ class Fact(_Json, frozen=True, forbid_unknown_fields=True):
     @property
     def message(self) -> Message:
         return self.data.message if isinstance(self.data.message, Message) else self.data
+
+    @property
+    def plan_request(self) -> str:
+        """The message of `/plan message`. DSH logs the command, and then sends the same words as a prompt."""
+        args = self.data.args if self.type == "command/run" and self.data.name == "plan" else None
+        return args.strip() if isinstance(args, str) and args.strip() != "off" else ""
 
     @property
     def sources(self) -> list[range]:
