@@ -68,6 +68,7 @@ class _Packer:
     def add(self, name: str, blocks: Iterable[bytes], deflate: bool = False, expected_size: int = 0) -> None:
         info, digest = zipfile.ZipInfo(name, time.localtime()[:6]), hashlib.sha256()
         info.compress_type = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
+        info._compresslevel = 1  # type: ignore[attr-defined]  # thrice as quick; public only from Python 3.13 on
         info.external_attr, info.file_size = (stat.S_IFREG | 0o644) << 16, expected_size  # which decides on ZIP64
         with self._archive.open(info, "w") as member:
             for block in blocks:
