@@ -30,6 +30,8 @@ def private_user(tmp_path, monkeypatch):
     monkeypatch.setenv("DSH_COMPANION_CONFIG", str(user / "config"))
     monkeypatch.setenv("DSH_COMPANION_CACHE", str(user / "cache"))
     monkeypatch.delenv("DSH_HOME", raising=False)
+    # Temporary paths are long, and on Windows a test's own spelling of them must stay the product's.
+    monkeypatch.setattr("dsh_companion.core.dsh.home._LONGEST_USUAL_PROJECT_PATH", 260)
     use_language("en")
     return user
 

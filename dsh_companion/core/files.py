@@ -13,6 +13,23 @@ from typing import BinaryIO, NamedTuple
 TEMPORARY_SUFFIX = ".companion-tmp"
 _SYNC_THREADS = 8
 _JUNCTION_TAG = 0xA0000003
+_EXTENDED, _EXTENDED_SHARE = "\\\\?\\", "\\\\?\\UNC\\"
+
+
+def extended_spelling(path: str) -> str:
+    """An absolute Windows path, spelled so that it may pass 260 characters whatever the system's settings."""
+    path = usual_spelling(path)
+    return _EXTENDED_SHARE + path[2:] if path.startswith("\\\\") else _EXTENDED + path
+
+
+def usual_spelling(path: str) -> str:
+    is_share = path.startswith(_EXTENDED_SHARE)
+    return "\\\\" + path.removeprefix(_EXTENDED_SHARE) if is_share else path.removeprefix(_EXTENDED)
+
+
+def real_path(path: Path) -> Path:
+    """The one spelling by which two paths can be compared."""
+    return Path(usual_spelling(str(path.resolve())))
 
 
 def is_link(path: str | Path) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import platformdirs
 
+from dsh_companion.core import files
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.naming import session_folder_name
 
@@ -22,7 +23,7 @@ def cache_root() -> Path:
 
 def cache_folder(home: Home) -> Path:
     """One for each home, however its path is spelled. It can be deleted at any time."""
-    identity = os.fsencode(os.path.normcase(home.sessions.resolve()))
+    identity = os.fsencode(os.path.normcase(files.real_path(home.sessions)))
     return cache_root() / f"home-{zlib.crc32(identity):08x}{zlib.adler32(identity):08x}"
 
 

@@ -7,6 +7,7 @@ from dsh_companion.core.changes.marks import Archiving
 from dsh_companion.core.changes.receipt import Receipt
 from dsh_companion.core.changes.road import carry_out, exclusively, host_now, recover
 from dsh_companion.core.changes.trash import Restoration
+from dsh_companion.core.cleanup.after_export import DeletionAfterExport
 from dsh_companion.core.cleanup.delete import Deletion
 from dsh_companion.core.cleanup.sweeping import AttachmentSweep, FileSweep, LeftoverSweep, SessionSweep
 from dsh_companion.core.doctor.mending import Mend
@@ -16,7 +17,7 @@ from dsh_companion.core.history.changes import ExchangeDeletion, ExchangeRestora
 from dsh_companion.core.host.install import forget_dead_hosts
 
 QUEUEABLE = (
-    *(Deletion, Restoration, Archiving),
+    *(Deletion, DeletionAfterExport, Restoration, Archiving),
     *(ExchangeDeletion, ExchangeRestoration, TextEdit),
     *(SessionSweep, FileSweep, AttachmentSweep, LeftoverSweep),
     *(Mend, RegistryRepair),
@@ -44,7 +45,7 @@ def settle(catalog: Catalog) -> Receipt:
         notes += bookkeeping.tell(home, host, snapshot, [], [])
         receipt = Receipt() if host.running else _run_queue(catalog)
         forget_dead_hosts(home)
-    receipt.notes += notes
+    receipt.notes = list(dict.fromkeys(receipt.notes + notes))
     return receipt
 
 

@@ -139,7 +139,7 @@ sys.stdin.read()
 @contextmanager
 def locked(folder):
     """Another process holds the session's lock, the way DSH takes it."""
-    command = [sys.executable, "-c", _HOLD_LOCK, str(folder)]
+    command = [sys.executable, "-c", _HOLD_LOCK, str(folder).removeprefix("\\\\?\\")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline().strip() == b"held"
         yield

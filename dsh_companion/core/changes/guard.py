@@ -25,8 +25,8 @@ def check_path(home: Home, path: Path) -> tuple[str, ...]:
 
 def hold(home: Home, locks: SessionLocks, path: Path) -> None:
     """Take DSH's lock on the session that `path` belongs to, if there is one."""
-    key = "/".join(check_path(home, path)[:2])
-    if key and os.path.isdir(os.path.join(home.sessions, key)) and not locks.take(key):
+    parts = check_path(home, path)[:2]
+    if parts and os.path.isdir(os.path.join(home.sessions, *parts)) and not locks.take("/".join(parts)):
         raise Locked(tr("DSH has this session or one of its subagents open, and keeps it locked until it quits."))
 
 

@@ -2,11 +2,14 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from dsh_companion.core import files
 from dsh_companion.core.errors import Refused
 from dsh_companion.core.i18n import tr
 
@@ -14,6 +17,7 @@ PATCH_NAME = "cordis.patch.yml"
 _LOG_ROW, _STORAGE_ROW = "session-persistence-jsonl", "storage-json"
 _HOME_PATH_CALL = re.compile(r"dshHomePath\(((?:\s*(['\"])[^'\"\\]*\2\s*,?)*)\s*\)")
 _DEEPEST_CHOICE = 4  # sessions/<project>/<id>/<log>
+_LONGEST_USUAL_PROJECT_PATH = 160  # of 260; a session's folder and its longest file name need the rest
 
 
 class NoHome(Refused):
@@ -55,9 +59,17 @@ def parts_below(folder: Path, path: Path) -> tuple[str, ...] | None:
 
 
 def typed_path(text: str | Path) -> Path:
-    """A path as people paste it: perhaps quoted, padded, relative or starting with `~`. Links stay as spelled."""
-    bare = text if os.path.lexists(text) else str(text).strip().strip("\"'")
-    return Path(os.path.abspath(os.path.expanduser(bare)))
+    """A path as people paste it: quoted, padded, relative, a URL, with `~` or variables. Links stay as spelled."""
+    if os.path.lexists(text):
+        return Path(os.path.abspath(text))
+    bare = str(text).strip().strip("\"'“”‘’")
+    if bare.lower().startswith("file://"):
+        from urllib.request import url2pathname
+
+        bare = url2pathname(bare[len("file:") :].replace("//localhost/", "///", 1))
+    as_dropped = bare if sys.platform == "win32" else re.sub(r"\\(.)", r"\1", bare)  # a terminal escapes spaces
+    readings = [os.path.abspath(os.path.expanduser(form)) for form in (bare, os.path.expandvars(bare), as_dropped)]
+    return Path(next(filter(os.path.lexists, readings), readings[0]))
 
 
 def default_root(environment: Mapping[str, str] = os.environ) -> Path:
@@ -76,11 +88,18 @@ def find_home(chosen: str | Path | None = None, sessions_root: str | Path | None
     if root is None and not (sessions_root or (start / PATCH_NAME).exists() or _is_new_home(start)):
         raise NoHome(tr("{path} is not a DSH home: it has no sessions, storages or profiles folder.", path=start))
     home = _configured(root or start, roots_known=bool(sessions_root))
-    if not sessions_root:
-        return home
-    if not typed_path(sessions_root).is_dir():
+    sessions = typed_path(sessions_root) if sessions_root else home.sessions
+    if sessions_root and not sessions.is_dir():
         raise NoHome(tr("The sessions folder {path} does not exist.", path=sessions_root))
-    return msgspec.structs.replace(home, sessions=typed_path(sessions_root))
+    return msgspec.structs.replace(home, sessions=_reachable(sessions) if sys.platform == "win32" else sessions)
+
+
+def _reachable(sessions: Path) -> Path:
+    """DSH spends five characters on each Chinese one in a project's folder, so its logs can lie past Windows' limit."""
+    with suppress(OSError):
+        if len(str(sessions)) + max(map(len, os.listdir(sessions)), default=0) > _LONGEST_USUAL_PROJECT_PATH:
+            return Path(files.extended_spelling(os.path.abspath(sessions)))
+    return sessions
 
 
 def _has_home_folders(folder: Path) -> bool:

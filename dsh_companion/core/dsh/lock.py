@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
+from dsh_companion.core import files
 from dsh_companion.core.dsh.home import Home, default_root
 from dsh_companion.core.dsh.naming import LOCK_NAME
 
@@ -14,7 +15,8 @@ from dsh_companion.core.dsh.naming import LOCK_NAME
 def semaphore_name(lock_path: str) -> str:
     import hashlib
 
-    return "Local\\dsh-session-lock-" + hashlib.sha256(lock_path.lower().encode(errors="replace")).hexdigest()
+    as_dsh_spells_it = files.usual_spelling(lock_path).lower()
+    return "Local\\dsh-session-lock-" + hashlib.sha256(as_dsh_spells_it.encode(errors="replace")).hexdigest()
 
 
 class SessionLocks:
@@ -63,8 +65,9 @@ def _spellings(home: Home) -> list[Path]:
     """The semaphore is named after the path as DSH spells it, which may lead through a junction."""
     roots = [home.sessions, home.sessions.resolve()]
     for usual in (default_root(), default_root({})):
-        if (usual / "sessions").resolve() == roots[1]:
-            roots.append(usual / "sessions")
+        with suppress(OSError):
+            if (usual / "sessions").samefile(home.sessions):
+                roots.append(usual / "sessions")
     return roots
 
 

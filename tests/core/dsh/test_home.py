@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
+from dsh_companion.core import files
 from dsh_companion.core.catalog.catalog import Catalog
-from dsh_companion.core.dsh.home import NoHome, find_home
+from dsh_companion.core.dsh.home import NoHome, find_home, typed_path
 from dsh_companion.core.dsh.lock import SessionLocks, semaphore_name
 from dsh_companion.core.dsh.naming import project_folder_name, session_folder_name
 from dsh_companion.core.errors import Refused
@@ -80,10 +81,37 @@ def test_a_stored_address_cannot_leave_the_home(home, address):
         home.path(address)
 
 
+def test_a_path_may_be_a_url_in_curly_quotes_or_hold_a_variable(tmp_path, monkeypatch):
+    (folder := tmp_path / "我的 home").mkdir()
+    monkeypatch.setenv("PARENT", str(tmp_path))
+    spellings = [folder.as_uri(), f"“{folder}”", "$PARENT/我的 home"]
+    spellings.append("%PARENT%\\我的 home" if sys.platform == "win32" else str(folder).replace(" ", "\\ "))
+    assert set(map(typed_path, spellings)) == {folder}
+
+
 def test_semaphore_has_the_name_that_dsh_gives_it():
     digest = "8e7cb59dbb4ab057d1aecf7b0057750155730e43e971ba2c1ec12b34e4a529b1"
     name = semaphore_name("C:\\Users\\Me\\.dsh\\sessions\\--C-work--\\s1\\session.lock")
     assert name == f"Local\\dsh-session-lock-{digest}"
+
+
+@pytest.mark.parametrize(("usual", "extended"), [(r"C:\a", r"\\?\C:\a"), (r"\\pc\share\a", r"\\?\UNC\pc\share\a")])
+def test_the_spelling_for_long_paths_names_the_same_semaphore(usual, extended):
+    assert files.extended_spelling(usual) == files.extended_spelling(extended) == extended
+    assert semaphore_name(extended) == semaphore_name(usual)
+
+
+def test_a_project_folder_of_255_characters_works(home, cli):
+    add_session(home, project="报表" * 30)
+    home = find_home(home.root)
+    assert str(home.sessions).startswith("\\\\?\\") == (sys.platform == "win32")
+    log = add_session(home, turns=2, project="报表" * 30, subagents=1)
+    assert len(log.path.parent.parent.name) == 255
+    with locked(log.path.parent):
+        assert cli("delete", log.id, "--yes", "--json").json["skipped"][0]["code"] == "locked"
+    for words in (["history", "delete", log.id, 1], ["delete", log.id], ["trash", "restore", log.id], ["doctor"]):
+        assert (result := cli(*words, "--yes")).status == 0, result
+    assert [row["problem"] for row in cli("list", "--json").json] == [None] * 3
 
 
 def test_lock_excludes_another_process_both_ways_and_leaves_no_file(home):
