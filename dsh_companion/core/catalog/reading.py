@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dsh_companion.core import files
 from dsh_companion.core.catalog.session import Session, Stamp
 from dsh_companion.core.dsh.home import Home
-from dsh_companion.core.dsh.log import LogReader, read_header
+from dsh_companion.core.dsh.log import START, LogReader, read_header
 from dsh_companion.core.dsh.naming import session_key
 from dsh_companion.core.dsh.numbering import Bookmark
 from dsh_companion.core.dsh.problems import Problem
@@ -39,7 +39,7 @@ def starting_point(home: Home, key: str, stamp: Stamp, known: Session | None) ->
 
 def summarize(home: Home, session: Session, keep: Callable[[list[Utterance], list[Bookmark]], None]) -> Session:
     path, summary = session.log(home), session.summary.copy()
-    reader = LogReader(path, session.cursor)
+    reader = LogReader(path, session.cursor, exactly=session.cursor != START)
     try:
         for batch in reader:
             keep(*summary.fold(batch))

@@ -71,6 +71,11 @@ class Change(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
 
     needs_dsh_stopped: ClassVar[bool] = False
 
+    @property
+    def goes_last(self) -> bool:
+        """Whether it is staged only after the other changes of its run are done, since it may build on them."""
+        return False
+
     def describe(self) -> str:
         """One line, for a queue or a dry run."""
         raise NotImplementedError

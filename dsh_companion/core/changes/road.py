@@ -41,7 +41,8 @@ def carry_out(
     try:
         with exclusively(catalog.home):
             receipt.notes += recover(catalog)
-            for batch in _batches(changes):
+            first, last = ([change for change in changes if change.goes_last == late] for late in (False, True))
+            for batch in (*_batches(first), *_batches(last)):
                 if sequels := _Batch(catalog, batch, receipt).run(stop, report):
                     ending = carry_out(catalog, sequels)
                     receipt.failed += ending.skipped + ending.failed

@@ -49,7 +49,9 @@ class Trashed(msgspec.Struct, frozen=True):
     problem: str | None = None
 
     def restoration(self) -> "Restoration":
-        return Restoration(id=self.entry.id, title=self.entry.title, name=self.name)
+        entry = self.entry
+        loose = not entry.session_ids and any(item.origin.startswith("sessions/") for item in entry.items)
+        return Restoration(id=entry.id, title=entry.title, name=self.name, needs_session=loose)
 
     def item_paths(self, home: Home) -> list[Path]:
         return [places.trash_folder(home) / self.name / str(number) for number in range(len(self.entry.items))]
@@ -124,6 +126,11 @@ def _entry_folder(home: Home, name: str) -> Path:
 
 class Restoration(Change, frozen=True, kw_only=True, tag="restore"):
     name: str
+    needs_session: bool = False  # files from a session's folder, which may itself be on its way back
+
+    @property
+    def goes_last(self) -> bool:
+        return self.needs_session
 
     def describe(self) -> str:
         return tr("Restore “{title}”", title=self.title)

@@ -50,9 +50,11 @@ class LogReader:
     """Iterates once over a log's events, in batches, and stops at any damage.
 
     Afterwards `problem` names the damage, and `cursor` is where a log that has grown can be read on.
+    With `exactly`, the first event at `start` must be the one that it names, as after a log that was read to its end.
     """
 
-    def __init__(self, path: Path, start: Cursor = START) -> None:
+    def __init__(self, path: Path, start: Cursor = START, exactly: bool = False) -> None:
+        self._exactly = exactly
         self.path = path
         self.cursor = start
         self.problem: Problem | None = None
@@ -64,7 +66,7 @@ class LogReader:
             self.problem = error.problem
 
     def _batches(self) -> Iterator[Batch]:
-        seeking = True
+        seeking = not self._exactly
         with closing(frames.read_chunks(self.path, self.cursor.offset)) as chunks:
             for chunk in chunks:
                 events, all_decoded = decode_events(chunk.lines)

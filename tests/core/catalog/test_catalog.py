@@ -31,6 +31,14 @@ def test_a_growing_log_is_read_from_where_it_was_left(home, catalog):
     assert len(catalog.query(lambda store: store.matches("LATER"))) == 1
 
 
+def test_events_that_a_second_writer_repeats_are_noticed_in_a_growing_log(home, catalog):
+    log = add_session(home)
+    catalog.refresh()
+    with log.path.open("ab") as file:
+        file.write(frames.compress(decoded(log.path).splitlines(keepends=True)[-1]))
+    assert catalog.refresh().by_id[log.id].problem is Problem.SEQUENCE_GAP
+
+
 def test_a_rewritten_log_is_read_anew_even_if_it_grew(home, catalog):
     log = add_session(home, "Before")
     catalog.refresh()

@@ -180,6 +180,16 @@ def test_permanent_delete_leaves_no_text_anywhere(home, catalog, private_user):
     assert b"kept" in everything["storages/session_projcache.json"]
 
 
+def test_a_session_and_its_old_logs_are_restored_together(home, catalog):
+    log = add_session(home)
+    files.write_new(old_log := log.path.with_name("session.v3.jsonl.zstd"), b"old")
+    before, claim = contents(home.root), Claim.on(catalog.refresh().by_id[log.id])
+    carry_out(catalog, [FileSweep(id=log.id, title="Old", claims=(claim,), sizes={home.address(old_log): 3})])
+    delete(catalog, log)
+    assert len(carry_out(catalog, [item.restoration() for item in reversed(trashed(home))]).done) == 2
+    assert contents(home.root) == before
+
+
 def test_purging_a_stray_copy_erases_nothing_of_the_session_in_the_trash(home, cli):
     log = add_session(home)
     files.write_new(Path(f"{projection_path(home, log.id)}.bak.1"), b"an old record")
