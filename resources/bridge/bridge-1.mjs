@@ -102,7 +102,10 @@ function serve(ctx) {
   const withdraw = guarded(() => fs.rmSync(folder, { recursive: true, force: true }))
 
   ctx.effect(() => {
-    server.on('error', (error) => ctx.logger.warn(`companion bridge: ${error}`)).listen(0, '127.0.0.1', announce).unref()
+    const listen = () => server.on('error', (error) => ctx.logger.warn(`companion bridge: ${error}`)).listen(0, '127.0.0.1', announce).unref()
+    // Loaded into a running DSH, every request would count as part of that reload, and could save no setting.
+    const reload = ctx.get('hmr')?.executing
+    reload?.exit ? reload.exit(listen) : listen()
     process.on('exit', withdraw)
     return () => { process.off('exit', withdraw); withdraw(); server.close(); server.closeAllConnections(); return peer.dispose() }
   })
