@@ -1,5 +1,6 @@
 """The process of the window."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -14,6 +15,7 @@ from dsh_companion.gui import failures
 from dsh_companion.gui.launcher import Launcher
 
 _COLLECT_MS = 1000
+_M_ARENA_MAX = -8
 _SWITCH_SECONDS = 0.001  # how long the GUI thread may have to wait for a busy worker; Python's default is 5 ms
 
 
@@ -35,6 +37,7 @@ def run_window(home: str | None, sessions_root: str | None, demo: bool) -> int:
 
 
 def make_application() -> QApplication:
+    _share_one_heap()
     if _under_wine():
         QApplication.setDesktopSettingsAware(False)  # Qt aborts on Wine's desktop settings
     app = QApplication(["dsh-companion"])
@@ -62,9 +65,13 @@ def _collect_on_gui_thread(app: QApplication) -> None:
     timer.start()
 
 
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, and each would keep the memory of its largest job."""
+    if sys.platform == "linux":
+        getattr(ctypes.CDLL(None), "mallopt", lambda *_: 0)(_M_ARENA_MAX, 1)
+
+
 def _under_wine() -> bool:
     if sys.platform != "win32":
         return False
-    import ctypes
-
     return hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")

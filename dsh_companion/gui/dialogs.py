@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QPushButton, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QListWidget, QPushButton, QWidget
 
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.gui.widgets import ButtonKind, Handler, button, column, label, row
@@ -21,6 +21,7 @@ class Dialog(QDialog):
         self.setAccessibleName(heading)
         self.setMinimumWidth(width)
         self.heading, self.body, self.footer = label(heading, "heading"), column(spacing=12), row()
+        self._verb: QPushButton | None = None  # what Enter presses, if not `dismiss_button`
         self._buttons = QDialogButtonBox()
         self.dismiss_button = button(dismiss or tr("Cancel"), self.reject)
         self._buttons.addButton(self.dismiss_button, QDialogButtonBox.ButtonRole.RejectRole)
@@ -31,7 +32,12 @@ class Dialog(QDialog):
         """Qt would size wrapped text for a narrower dialog, and leave gaps."""
         if not self.testAttribute(Qt.WidgetAttribute.WA_Resized):
             self.fit(max(self.minimumWidth(), self.minimumSizeHint().width()))
+        if self.focusWidget() is None:
+            self.focus_default()
         super().open()
+
+    def focus_default(self) -> None:
+        (self._verb if self._verb and self._verb.isEnabled() else self.dismiss_button).setFocus()
 
     def fit(self, width: int | None = None) -> None:
         """Take the height that the content needs now."""
@@ -55,8 +61,8 @@ class Dialog(QDialog):
         """Enter presses a primary button, but never a dangerous one."""
         verb.setProperty("kind", kind)
         verb.style().polish(verb)
-        verb.setDefault(kind == "primary")
-        self.dismiss_button.setDefault(kind != "primary")
+        self._verb = verb if kind == "primary" else None
+        (self._verb or self.dismiss_button).setDefault(True)
 
 
 def line_list(lines: Sequence[str], name: str) -> QListWidget:
@@ -77,7 +83,6 @@ def line_list(lines: Sequence[str], name: str) -> QListWidget:
 def tell(parent: QWidget, heading: str, *lines: str) -> Dialog:
     dialog = Dialog(parent, heading, dismiss=tr("Close"))
     dialog.body.addWidget(label("\n\n".join(lines), selectable=True) if len(lines) < 4 else line_list(lines, heading))
-    dialog.dismiss_button.setDefault(True)
     dialog.open()
     return dialog
 
@@ -87,4 +92,15 @@ def ask(parent: QWidget, heading: str, text: str, verb: str, agreed: Handler, ki
     dialog.body.addWidget(label(text))
     dialog.add_button(verb, agreed, kind)
     dialog.open()
+    return dialog
+
+
+def file_chooser(parent: QWidget | None, caption: str, folder: str, mode: QFileDialog.FileMode) -> QFileDialog:
+    """Not yet open."""
+    dialog = QFileDialog(parent, caption, folder)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setFileMode(mode)
+    # Qt's own Chinese lacks these two.
+    dialog.setLabelText(QFileDialog.DialogLabel.LookIn, tr("Look in:"))
+    dialog.setLabelText(QFileDialog.DialogLabel.FileType, tr("Files of type:"))
     return dialog

@@ -17,7 +17,7 @@ from dsh_companion.core.i18n import language, tr, use_language
 from dsh_companion.core.progress import Progress
 from dsh_companion.core.settings import load_settings
 from dsh_companion.gui import failures, instance, theme
-from dsh_companion.gui.dialogs import tell
+from dsh_companion.gui.dialogs import file_chooser, tell
 from dsh_companion.gui.jobs import Jobs
 from dsh_companion.gui.preferences import Preferences
 from dsh_companion.gui.welcome import Welcome
@@ -134,13 +134,8 @@ class Launcher(QObject):
             )
             self._asked_for = folder
 
-        dialog = QFileDialog(
-            self.window,
-            tr("Choose the DSH home"),
-            str(self._home.root) if self._home and self._home != self._demo else "",
-        )
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        start = str(self._home.root) if self._home and self._home != self._demo else QDir.homePath()
+        dialog = file_chooser(self.window, tr("Choose the DSH home"), start, QFileDialog.FileMode.Directory)
         dialog.setFilter(dialog.filter() | QDir.Filter.Hidden)
         dialog.fileSelected.connect(chosen)
         dialog.open()

@@ -46,7 +46,7 @@ def tooltip(text: str) -> str:
 def button(text: str, clicked: Handler, kind: ButtonKind = "", icon: str | None = None) -> QPushButton:
     made = QPushButton(text)
     made.setProperty("kind", kind)
-    made.setAutoDefault(False)
+    made.setAutoDefault(True)  # Enter presses the button that has the focus
     if icon:
         made.setIcon(theme.icon(icon, "#ffffff" if kind in ("primary", "danger") else None))
     made.clicked.connect(lambda: clicked())  # noqa: PLW0108  (drops the signal's argument)

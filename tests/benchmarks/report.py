@@ -8,6 +8,7 @@ RATIOS = [
     ("`list --json`", "cli list", "list", 4),
     ("Huge session: first page", "page", "open", 15),
     ("Huge session: whole outline", "outline", "open", 4),
+    ("Huge session: outline with its token figures", "figures", "open", 4),
     ("Delete one exchange, window", "cut", "open", 1),
     ("Delete one exchange, command", "cli cut", "open", 1),
     ("`readback index`", "cli readback", "open", 3),

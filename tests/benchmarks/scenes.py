@@ -114,7 +114,8 @@ class Scenes:
         for needle in needles * 3:
             with self.step("query"):
                 start, before = time.perf_counter(), len(shown)
-                shell.search.setText(needle)
+                shell.search.selectAll()
+                shell.search.insert(needle)
                 self.until(lambda before=before: len(shown) > before)
             times.append(shown[-1] - start)
         self.found["query"] = statistics.median(times)
@@ -156,11 +157,12 @@ class Scenes:
     def _open(self, huge):
         view = self.history.view
         pages, outlines = self.awaiting(view.transcript.page_shown), self.awaiting(view.reader.outline_complete)
+        listed = self.awaiting(view.reader.outline_listed)
         with self.step("outline"):
             start = time.perf_counter()
             self.shell.sessions.table.select_key(huge.key)
             self.until(lambda: pages and outlines)
-        self.found |= {"page": pages[0] - start, "outline": outlines[0] - start}
+        self.found |= {"page": pages[0] - start, "outline": listed[0] - start, "figures": outlines[0] - start}
         self.rest()
 
     def _agree(self, name, dialog):

@@ -67,6 +67,17 @@ def test_permanent_delete_warns_and_enter_does_not_do_it(home, launch):
     assert (log.path.exists(), trashed(home), driver.action("Undo").isEnabled()) == (False, [], False)
 
 
+@pytest.mark.parametrize(("focus", "deleted"), [("dismiss_button", False), (None, True)])
+def test_enter_presses_the_focused_button_which_is_the_verb_at_first(home, launch, focus, deleted):
+    log, driver = add_session(home, "One"), launch()
+    driver.select("One")
+    driver.press("Del")
+    dialog = planned(driver)
+    driver.press("Return", getattr(dialog, focus) if focus else dialog.focusWidget())
+    driver.settle()
+    assert log.path.exists() != deleted
+
+
 def test_trash_view_restores_purges_and_empties(home, cli, launch):
     logs = {title: add_session(home, title) for title in ("Back", "Purged", "Emptied")}
     cli("delete", *(log.id for log in logs.values()), "--yes")

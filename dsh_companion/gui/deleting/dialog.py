@@ -86,6 +86,8 @@ class DeleteDialog(Dialog):
         self.connect_button.setVisible(any(family.locked for family in plan.families) and not plan.host.connected)
         self._word_button()
         self.plan_ready.emit()
+        if self.focusWidget() is self.dismiss_button:
+            self.focus_default()
         self.fit()
 
     def _list(self, plan: DeletionPlan) -> None:

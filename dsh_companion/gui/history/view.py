@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QAction, QDesktopServices, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QMenu, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QAbstractScrollArea, QMenu, QSplitter, QStackedWidget
 
 from dsh_companion.core.display import one_line
 from dsh_companion.core.i18n import tr, trn
-from dsh_companion.gui import theme
 from dsh_companion.gui.dialogs import ask
 from dsh_companion.gui.history.blocks import Target
 from dsh_companion.gui.history.composer import Composer
@@ -21,7 +20,7 @@ from dsh_companion.gui.history.reader import Reader
 from dsh_companion.gui.history.transcript import Transcript
 from dsh_companion.gui.history.wording import joined, tokens_text
 from dsh_companion.gui.shell import Shell
-from dsh_companion.gui.widgets import ElidedLabel, EmptyState, column, label, panel, row
+from dsh_companion.gui.widgets import ElidedLabel, EmptyState, column, label, panel, row, rule
 
 if TYPE_CHECKING:
     from dsh_companion.core.changes.receipt import Receipt
@@ -54,11 +53,8 @@ class HistoryView(QStackedWidget):
         heading = row(toggle, column(self.title, self.facts, spacing=0), self._to_parent, margins=(8, 6, 8, 6))
         heading.setStretch(1, 1)
         self.problem.setContentsMargins(14, 4, 14, 4)
-        rule = QFrame()
-        rule.setFixedHeight(1)
-        rule.setStyleSheet(f"background: {theme.colors().border}")
         text = row(self.transcript, self.rail, spacing=0)
-        reading = column(heading, self.problem, rule, text, self.composer, spacing=0)
+        reading = column(heading, self.problem, rule(), text, self.composer, spacing=0)
         reading.setStretchFactor(text, 1)
         self._splitter.addWidget(self.pane)
         self._splitter.addWidget(panel(reading))

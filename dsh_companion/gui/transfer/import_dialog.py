@@ -87,6 +87,7 @@ class ImportDialog(Dialog):
         self.tree.show()
         self._busy.hide()
         self._update(seen)
+        self.focus_default()
         self.fit()
 
     def _add_workspace(self, cwd: str, changeable: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import QStandardPaths, Qt, QUrl
+from PySide6.QtCore import QStandardPaths, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QWidget
 
@@ -13,6 +13,7 @@ from dsh_companion.core.errors import Refused
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.core.progress import Progress
 from dsh_companion.core.transfer.kinds import Kind, file_name
+from dsh_companion.gui.dialogs import file_chooser
 from dsh_companion.gui.shell import Shell
 
 if TYPE_CHECKING:
@@ -29,10 +30,7 @@ class Destination(NamedTuple):
 def file_dialog(shell: Shell, parent: QWidget, caption: str, mode: QFileDialog.FileMode) -> QFileDialog:
     """Not yet open. It starts where the last export went."""
     documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
-    dialog = QFileDialog(parent, caption, shell.preferences.recall(_LAST_FOLDER, str, documents))
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setFileMode(mode)
-    return dialog
+    return file_chooser(parent, caption, shell.preferences.recall(_LAST_FOLDER, str, documents), mode)
 
 
 def suggested_name(shell: Shell, keys: Sequence[str], kind: Kind) -> str:
