@@ -82,13 +82,12 @@ def successor_title(draft: Draft) -> str:
     return base + suffix
 
 
-def restore_default_model(home: Home, handoff: Handoff) -> Handoff:
-    """After a start that was killed between choosing the successor's model and putting the default back."""
+def restore_default_model(home: Home, handoff: Handoff) -> None:
+    """After a start that chose the successor's model, and was killed or refused before the default was back."""
     if handoff.displaced_default:
         with suppress(Refused):
             conversing.set_default_model(look(home).bridge_for(), handoff.displaced_default)
-            return records.update(home, handoff, displaced_default=None)
-    return handoff
+            records.update(home, handoff, displaced_default=None)
 
 
 def _take_model(bridge: Bridge, home: Home, handoff: Handoff, successor: str, model: Model) -> bool:
@@ -101,8 +100,9 @@ def _take_model(bridge: Bridge, home: Home, handoff: Handoff, successor: str, mo
     except HostError:
         return False
     finally:
-        conversing.set_default_model(bridge, default)
-        records.update(home, handoff, displaced_default=None)
+        with suppress(Refused):  # no reason to give up the successor: the watchdog tries again
+            conversing.set_default_model(bridge, default)
+            records.update(home, handoff, displaced_default=None)
     return True
 
 

@@ -58,12 +58,15 @@ class Standing(msgspec.Struct, frozen=True):
 
     @property
     def sentence(self) -> str:
-        return {
+        sentence = {
             Phase.AWAITING_PASTE: tr("Paste the prompt into a new DSH session in the same workspace."),
             Phase.WORKING: tr("The successor is reading the packet."),
             Phase.AWAITING_USER: tr("The successor is waiting for your approval or answer in DSH."),
             Phase.SUCCEEDED: tr("The successor has taken over."),
         }.get(self.phase, self.reason)
+        if self.handoff.verdict and (model := self.handoff.displaced_default):
+            sentence += " " + tr("Your default model could not be put back: choose {model} in DSH again.", model=model)
+        return sentence
 
     def speaks_for(self, successor: Summary) -> bool:
         """Whether the successor's latest turn is the one that this handoff watches, or has judged."""
@@ -111,7 +114,7 @@ class Watchdog:
 
     def _undelivered(self) -> Verdict | None:
         with records.taking_turns(self._home, START_LOCK):  # whoever starts it may only be slow
-            self.handoff = restore_default_model(self._home, records.reload(self._home, self.handoff))
+            self.handoff = records.reload(self._home, self.handoff)
             turn = self._turn(self.handoff.successor_key)
         if turn is None:
             return Verdict.LOG_LOST
@@ -119,6 +122,7 @@ class Watchdog:
 
     def _end(self, verdict: Verdict) -> None:
         """The first verdict stands. The turn is cancelled inside the lock, or another watcher would call it stopped."""
+        restore_default_model(self._home, self.handoff)
         with records.taking_turns(self._home):
             self.handoff = records.reload(self._home, self.handoff)
             if self.handoff.verdict:

@@ -37,7 +37,7 @@ def git(folder, *words):
     return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout.strip()
 
 
-@pytest.mark.parametrize(("name", "counts"), [("held_out", (50, 43, 35)), ("tuning_2", (54, 54, 51))])
+@pytest.mark.parametrize(("name", "counts"), [("held_out", (50, 43, 35)), ("tuning_3", (62, 62, 56))])
 def test_recall_is_what_the_docs_say(home, name, counts):
     results = [measure(home, name, chinese) for chinese in (False, True)]
     rules, kept, standing = (sum(len(result[column]) for result in results) for column in range(3))

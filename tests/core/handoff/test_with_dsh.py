@@ -11,14 +11,17 @@ from pathlib import Path
 import psutil
 import pyperclip
 import pytest
+from msgspec.structs import replace
 
 from dsh_companion.core.display import now_ms
 from dsh_companion.core.dsh.naming import session_key
+from dsh_companion.core.dsh.recap import Model
+from dsh_companion.core.errors import Refused
 from dsh_companion.core.handoff import records, starting
 from dsh_companion.core.handoff.draft import draft_packet
 from dsh_companion.core.handoff.locating import find_log
 from dsh_companion.core.handoff.watchdog import Phase, Watchdog
-from dsh_companion.core.host import install
+from dsh_companion.core.host import conversing, install
 from dsh_companion.core.host.status import look
 from dsh_companion.core.i18n import use_language
 from tests.support.homes import add_session, contents, decoded, standing
@@ -173,6 +176,17 @@ def test_each_bad_successor_gets_its_verdict_while_all_run_at_once(home, cli, st
     handoffs["cut"] = records.update(home, pasted, displaced_default=default["default"], **left)
     assert outcome("cut")[0] == "never-started"
     assert dsh.call("session/modelCatalog") == default
+
+    # DSH will not take the default back: the successor starts all the same, and the user is told.
+    def refuse(*_):
+        raise Refused("not now")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(conversing, "set_default_model", refuse)
+        other = replace(draft, model=Model("deepseek-official", "deepseek-v4-pro"))
+        told = starting.start_through(bridge, home, other, None, 60)
+        wait_until(lambda: Watchdog(home, told).check().handoff.succeeded)
+        assert "could not be put back" in Watchdog(home, told).check().sentence
 
     handoffs["killed"] = start("hang", 60)
     host = psutil.Process(bridge.endpoint.pid)
