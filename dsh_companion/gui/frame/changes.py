@@ -81,6 +81,7 @@ class Changes(QObject):
             if outdated and ask_again:
                 ask_again(outdated)
 
+        self._status.unsay()  # its Undo is about to mean something else
         self._jobs.run(work, done, label=doing)
 
     def undo(self) -> None:

@@ -1,7 +1,7 @@
 """The status bar: DSH's state on the left; progress, or the last result with its Undo, on the right."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QProgressBar, QStatusBar
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.gui import theme
@@ -31,6 +31,7 @@ class StatusBar(QStatusBar):
         self._bar.setAccessibleName(tr("Progress"))
         self._progress = panel(row(self._job_label, self._bar, button(tr("Cancel"), self._cancel, "link")))
         for part in (self._result, self._progress):
+            part.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
             self.addPermanentWidget(part)
             part.hide()
         self._expiry = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
@@ -49,6 +50,9 @@ class StatusBar(QStatusBar):
         self.action_button.setVisible(action is not None)
         self._result.show()
         self._expiry.start()
+
+    def unsay(self) -> None:
+        self._result.hide()
 
     def _act(self) -> None:
         self._result.hide()
