@@ -14,7 +14,14 @@ from dsh_companion.core.display import now_ms
 from dsh_companion.core.dsh.events import MALFORMED
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.naming import CURRENT_FORMAT
-from dsh_companion.core.dsh.registry import Placement, Registry, neighbours_first, read_registry, write_placements
+from dsh_companion.core.dsh.registry import (
+    Placement,
+    Registry,
+    neighbours_first,
+    read_registry,
+    registry_to_change,
+    write_placements,
+)
 from dsh_companion.core.dsh.storages import projection_record, sidebar_values
 from dsh_companion.core.errors import Refused, explain
 from dsh_companion.core.host.bridge import Bridge, HostError, HostSilent
@@ -68,11 +75,8 @@ def waiting_placements(home: Home) -> list[Placement]:
 
 
 def intended_registry(home: Home) -> Registry:
-    """The registry as it will be once DSH has been told everything.
-
-    One that cannot be opened just now raises, or the sessions of a change would lose their places and marks.
-    """
-    registry = read_registry(home, unreadable=FileNotFoundError)
+    """The registry as it will be once DSH has been told everything."""
+    registry = registry_to_change(home)
     registry.place(waiting_placements(home))
     return registry
 

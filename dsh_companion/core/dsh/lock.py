@@ -58,7 +58,8 @@ class SessionLocks:
         if sys.platform == "win32":
             names = {semaphore_name(str(root / key / LOCK_NAME)) for root in self._spellings}
             return all(_take_semaphore(name, cleanup) for name in names)
-        return _take_flock(self._home.sessions / key, cleanup)
+        else:  # noqa: RET505  (the type checker needs the branch)
+            return _take_flock(self._home.sessions / key, cleanup)
 
 
 def _spellings(home: Home) -> list[Path]:

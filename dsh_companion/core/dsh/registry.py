@@ -18,6 +18,7 @@ from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.storages import write_storage
 from dsh_companion.core.errors import Refused
 from dsh_companion.core.i18n import tr
+from dsh_companion.core.remembering import until_changed
 
 _NEIGHBOURS_KEPT = 8
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:|\\\\")
@@ -175,12 +176,30 @@ def decode_registry(content: bytes) -> Registry:
         return msgspec.json.decode(readable(content), type=Registry)
 
 
-def read_registry(home: Home, unreadable: type[OSError] = OSError) -> Registry:
-    """An empty registry if the file is damaged or raises `unreadable`: sessions are listed all the same."""
+def _load(path: Path) -> Registry:
     try:
-        return decode_registry(registry_path(home).read_bytes())
-    except (unreadable, *MALFORMED):
+        return decode_registry(path.read_bytes())
+    except (FileNotFoundError, *MALFORMED):
         return Registry()
+
+
+_load_if_changed = until_changed(_load)
+
+
+def read_registry(home: Home) -> Registry:
+    """Shared, so not to be changed. Empty if the file is missing or unreadable: sessions are listed all the same.
+
+    It is opened only when it has changed, since on Windows DSH cannot replace a file that we have open.
+    """
+    try:
+        return _load_if_changed(registry_path(home))
+    except OSError:
+        return Registry()
+
+
+def registry_to_change(home: Home) -> Registry:
+    """Raises if the file cannot be opened just now, or the sessions of a change would lose their places and marks."""
+    return _load(registry_path(home))
 
 
 def write_placements(home: Home, placements: Iterable[Placement]) -> None:

@@ -2,15 +2,17 @@
 
 import errno
 import os
+import queue
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from dsh_companion.core import files, places
-from dsh_companion.core.changes.road import carry_out
+from dsh_companion.core import files, keeper, places
+from dsh_companion.core.changes.road import carry_out, exclusively
 from dsh_companion.core.changes.trash import trashed
 from dsh_companion.core.cleanup.delete import plan_deletion
+from dsh_companion.core.host.processes import ProcessSearch
 from tests.support.homes import add_session, contents, empty_home, locked, mark, standing
 
 
@@ -102,6 +104,25 @@ def test_tidying_away_the_sibling_of_an_interrupted_edit_loses_no_original(home,
         cli("history", "restore", log.id, 2, "--yes")
     next(log.path.parent.glob(f"*{files.TEMPORARY_SUFFIX}")).unlink()
     assert cli("history", "restore", log.id, 2, "--yes").status == 0
+
+
+def test_an_open_window_recovers_another_companions_change_while_dsh_runs(
+    home, catalog, cli, killed_after, monkeypatch
+):
+    log, settled = add_session(home, subagents=1), queue.Queue()
+    monkeypatch.setattr(ProcessSearch, "finds_dsh", lambda _: True)
+    monkeypatch.setattr(keeper, "_RETRY_SECONDS", 0)
+    window = keeper.Keeper(catalog, lambda _: None, settled.put)
+    window.start()
+    try:
+        settled.get(timeout=30)
+        with exclusively(home), killed_after(lambda at, _: at == log.path.parent):
+            cli("delete", log.id, "--yes")
+        window.hint()
+        settled.get(timeout=30)
+    finally:
+        window.stop()
+    assert (log.path.exists(), trashed(home)) == (True, [])
 
 
 def test_a_change_that_is_stuck_does_not_replay_the_rest_of_its_batch(home, catalog, monkeypatch):

@@ -215,6 +215,21 @@ def test_unknown_registry_fields_are_kept_and_a_damaged_one_is_not_written(home,
     assert (home.storages / "workspace.json").read_bytes() == damaged
 
 
+def test_no_change_goes_ahead_while_the_registry_cannot_be_opened(home, catalog, monkeypatch):
+    log = add_session(home)
+    before, read_bytes = contents(home.root), Path.read_bytes
+
+    def refusing(path):
+        if path.name == "workspace.json":
+            raise PermissionError(errno.EACCES, "in use", str(path))
+        return read_bytes(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "read_bytes", refusing)
+        assert "workspace.json" in delete(catalog, log).failed[0].reason
+    assert contents(home.root) == before
+
+
 def test_cancelling_changes_nothing(home, catalog):
     logs = [add_session(home) for _ in range(3)]
     before = contents(home.root)
