@@ -57,7 +57,7 @@ def prompter(dsh, ids, rng, accepted, stop):
 
 
 @pytest.mark.timeout(120 + 3 * CHANGES)
-def test_nothing_is_lost_and_dsh_resumes_everything(home, cli, start_dsh):
+def test_nothing_is_lost_and_dsh_resumes_everything(home, cli, start_dsh, capsys):
     logs = [add_session(home, f"S{number}", turns=4, subagents=number % 2) for number in range(8)]
     mark(home, pinned=logs[:2])
     ids, before = [log.id for log in logs], standing(home)
@@ -73,7 +73,6 @@ def test_nothing_is_lost_and_dsh_resumes_everything(home, cli, start_dsh):
         thread.join()
         if thread is threads[1]:
             stop.set()
-    print(dict(results), len(accepted), "prompts")
     assert results.keys() <= {"done", "refused", "killed"}
     assert accepted
 
@@ -99,3 +98,5 @@ def test_nothing_is_lost_and_dsh_resumes_everything(home, cli, start_dsh):
     assert [path for path, lines in originals.items() if not decoded(path).startswith(lines)] == []
     texts = {log.id: decoded(log.path).decode() for log in logs}
     assert [text for text, id in accepted.items() if json.dumps(text)[:-1] not in texts[id]] == []
+    with capsys.disabled():
+        print(f"\nStress: {dict(results)}, {len(accepted)} prompts")
