@@ -85,6 +85,7 @@ def install_python_packages(testing: bool) -> None:
         run(sys.executable, "-m", "venv", VENV)
     print("Installing the Python packages into .venv ...", file=sys.stderr, flush=True)
     run(SCRIPTS / "python", "-m", "pip", "install", "-q", "-c", CONSTRAINTS, "-e", ".[test]" if testing else ".")
+    run(SCRIPTS / "python", "-m", "compileall", "-q", "dsh_companion")
     stamp.write_text(wanted)
 
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from dsh_companion.cli.changing import add_queue_option, apply
 from dsh_companion.cli.console import changing, open_catalog, print_json, print_table, say, short_id, warn
-from dsh_companion.core.catalog.snapshot import match_id
+from dsh_companion.core.catalog.ids import Ids
 from dsh_companion.core.changes.road import host_now
 from dsh_companion.core.cleanup.groups import Candidate, Criteria, Group, Kind, Survey
 from dsh_companion.core.cleanup.space import Share
@@ -50,7 +50,7 @@ def _cleanup(arguments: Namespace) -> int:
         print_json(_json(found)) if arguments.json else _report(found, arguments.list)
         return 0
     ids = [*snapshot.by_id, *(candidate.id for group in chosen for candidate in group.candidates)]
-    spared = {match_id(text, ids) for text in arguments.spared}
+    spared = set(map(Ids(ids).match, arguments.spared))
 
     def is_spared(candidate: Candidate) -> bool:
         family = snapshot.descendants(candidate.session) if candidate.session and not candidate.files else []

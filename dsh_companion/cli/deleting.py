@@ -1,10 +1,11 @@
 """`delete` and `trash`."""
 
 from argparse import ArgumentParser, Namespace
+from collections import defaultdict
 
 from dsh_companion.cli.changing import add_queue_option, apply
 from dsh_companion.cli.console import changing, open_catalog, print_json, print_table, reporting, say, short_id
-from dsh_companion.core.catalog.snapshot import match_id
+from dsh_companion.core.catalog.ids import Ids
 from dsh_companion.core.changes.trash import Trashed, trashed
 from dsh_companion.core.cleanup.delete import plan_deletion
 from dsh_companion.core.display import age_text, one_line, size_text
@@ -83,12 +84,12 @@ def _purge(arguments: Namespace) -> int:
 
 def _chosen(found: list[Trashed], wanted: list[str]) -> list[Trashed]:
     """By a session's id or an entry's name, in the trash's own order."""
-    names = set()
+    names, ids, entries = set(), Ids(item.entry.id for item in found), defaultdict[str, list[str]](list)
+    for item in found:
+        entries[item.entry.id].append(item.name)
+    known = {item.name for item in found}
     for text in wanted:
-        matches = [item.name for item in found if item.name == text]
-        if not matches:
-            id = match_id(text, [item.entry.id for item in found])
-            matches = [item.name for item in found if item.entry.id == id]
+        matches = [text] if text in known else entries[ids.match(text)]
         if len(matches) > 1:
             raise Refused(
                 tr("The trash holds “{text}” more than once. Name one entry: {ids}", text=text, ids=", ".join(matches))

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from dsh_companion.cli.changing import change_json, done_lines, refusal_line
 from dsh_companion.cli.console import changing, confirm, open_home, print_json, reporting, say, warn
 from dsh_companion.core.catalog.catalog import Catalog
-from dsh_companion.core.catalog.snapshot import match_id
+from dsh_companion.core.catalog.ids import Ids
 from dsh_companion.core.changes.queue import Queued, dequeue
 from dsh_companion.core.errors import Refused, explain
 from dsh_companion.core.i18n import tr
@@ -39,7 +39,7 @@ def _list(arguments: Namespace) -> None:
 def _cancel(arguments: Namespace) -> None:
     home = open_home(arguments)
     found = queued_changes(home)
-    ids = {match_id(text, [queued.change.id for queued in found if queued.change]) for text in arguments.ids}
+    ids = set(map(Ids(queued.change.id for queued in found if queued.change).match, arguments.ids))
     chosen = [queued for queued in found if not ids or (queued.change and queued.change.id in ids)]
     if chosen and not arguments.dry_run:
         confirm(arguments, [tr("Take these off the queue:"), *map(_line, chosen)])

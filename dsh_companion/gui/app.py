@@ -16,7 +16,7 @@ from dsh_companion.gui.launcher import Launcher
 
 _COLLECT_MS = 1000
 _M_ARENA_MAX = -8
-_SWITCH_SECONDS = 0.001  # how long the GUI thread may have to wait for a busy worker; Python's default is 5 ms
+_SWITCH_SECONDS = 0.0002  # how long the GUI thread waits for a busy worker, a hundred times in one paint
 
 
 def run_window(home: str | None, sessions_root: str | None, demo: bool) -> int:
@@ -37,7 +37,7 @@ def run_window(home: str | None, sessions_root: str | None, demo: bool) -> int:
 
 
 def make_application() -> QApplication:
-    _share_one_heap()
+    _glibc("mallopt", _M_ARENA_MAX, 1)  # else each thread has a heap, which keeps the memory of its largest job
     if _under_wine():
         QApplication.setDesktopSettingsAware(False)  # Qt aborts on Wine's desktop settings
     app = QApplication(["dsh-companion"])
@@ -59,16 +59,16 @@ def _collect_on_gui_thread(app: QApplication) -> None:
         due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
         if due[0]:
             gc.collect(2 if due[2] else 1 if due[1] else 0)
+            _glibc("malloc_trim", 0)
 
     timer = QTimer(app, interval=_COLLECT_MS)
     timer.timeout.connect(collect)
     timer.start()
 
 
-def _share_one_heap() -> None:
-    """glibc gives each thread a heap of its own, and each would keep the memory of its largest job."""
-    if sys.platform == "linux":
-        getattr(ctypes.CDLL(None), "mallopt", lambda *_: 0)(_M_ARENA_MAX, 1)
+def _glibc(function: str, *arguments: int) -> None:
+    if sys.platform == "linux" and (call := getattr(ctypes.pythonapi, function, None)):
+        call(*arguments)
 
 
 def _under_wine() -> bool:

@@ -1,6 +1,7 @@
 """Times DSH Companion beside the real DSH, in one run: python -m tests.benchmarks"""
 
 import argparse
+import compileall
 import os
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 from tests.benchmarks import commands, dsh, window
 from tests.benchmarks.report import print_report
 from tests.benchmarks.stage import Bench
+from tests.support.homes import PROJECT_ROOT
 
 
 def main():
@@ -20,6 +22,7 @@ def main():
     options = parser.parse_args()
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    compileall.compile_dir(PROJECT_ROOT / "dsh_companion", quiet=1)  # as an install does
     with tempfile.TemporaryDirectory(prefix="dsh-benchmark-") as scratch:
         os.environ.update(
             DSH_COMPANION_CACHE=f"{scratch}/cache", DSH_COMPANION_CONFIG=f"{scratch}/config", LC_ALL="C.UTF-8"

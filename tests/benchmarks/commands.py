@@ -24,8 +24,9 @@ def _command(home, words):
 
 def run(bench, *words, home=None):
     start = time.perf_counter()
-    output = subprocess.run(_command(home or bench.home, words), stdout=subprocess.PIPE, check=True).stdout
-    return Run(time.perf_counter() - start, output)
+    result = subprocess.run(_command(home or bench.home, words), capture_output=True, check=False)
+    assert result.returncode == 0, result.stderr.decode()
+    return Run(time.perf_counter() - start, result.stdout)
 
 
 def _peak_megabytes(bench, *words):

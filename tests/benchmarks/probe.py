@@ -1,24 +1,23 @@
 """The app as it starts for a user, with a scene played in its window once rows are painted."""
 
+import faulthandler
 import sys
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from dsh_companion.__main__ import main
-from dsh_companion.gui.sessions.table import SessionTable
+from dsh_companion.gui.sessions.delegate import SessionDelegate
 
 home, scene, *arguments = sys.argv[1:]
-paint = SessionTable.paintEvent
-filled = False
+paint, painted = SessionDelegate.paint, []
 
 
-def note_first_rows(table, event):
-    global filled  # noqa: PLW0603
-    paint(table, event)
-    if table.rows.rows and not filled:
-        filled = True
-        QTimer.singleShot(0, lambda: play(table.window().shell))
+def note_first_row(delegate, *cell):
+    paint(delegate, *cell)
+    if not painted:
+        painted.append(True)
+        QTimer.singleShot(0, lambda: play(delegate.parent().window().shell))
 
 
 def play(shell):
@@ -34,6 +33,7 @@ def play(shell):
         QApplication.exit(0)
 
 
-SessionTable.paintEvent = note_first_rows
+faulthandler.dump_traceback_later(1800, exit=True)
+SessionDelegate.paint = note_first_row
 sys.argv[1:] = ["--home", home]
 sys.exit(main())

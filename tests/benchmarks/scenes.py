@@ -22,12 +22,18 @@ class Scenes:
 
     def until(self, condition, seconds=900):
         loop, deadline = QEventLoop(), time.monotonic() + seconds
-        poll = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+        poll = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
         poll.timeout.connect(lambda: loop.quit() if condition() or time.monotonic() > deadline else None)
         poll.start()
         loop.exec()
         poll.stop()
         assert time.monotonic() < deadline, "the window never got there"
+
+    def job(self, work):
+        """Without polling, which would keep taking the interpreter from the worker."""
+        loop = QEventLoop()
+        self.shell.jobs.run(work, lambda _: loop.quit())
+        loop.exec()
 
     def pause(self, seconds):
         loop = QEventLoop()
@@ -42,7 +48,7 @@ class Scenes:
     def step(self, name):
         """Notes its wall time, and the longest gap between two ticks of a timer on the GUI thread."""
         ticks = [time.perf_counter()]
-        ticker = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
+        ticker = QTimer(interval=10, timerType=Qt.TimerType.PreciseTimer)
         ticker.timeout.connect(lambda: ticks.append(time.perf_counter()))
         ticker.start()
         yield
@@ -92,8 +98,8 @@ class Scenes:
         self.read_everything("titles")
 
         def refresh():
-            job = shell.jobs.run(lambda _: shell.catalog.refresh(), lambda _: shell.live.snapshot_changed.emit())
-            self.until(lambda: job not in shell.jobs.running)
+            self.job(lambda _: shell.catalog.refresh())
+            shell.live.snapshot_changed.emit()  # as if something had changed
             shell.sessions.table.viewport().repaint()
 
         self.median("refresh", [refresh] * 7)
@@ -105,10 +111,12 @@ class Scenes:
 
         shell = self.shell
         self.read_everything("warm-up")
-        remove(cache_folder(shell.home))
-        with self.step("index"):
-            job = shell.jobs.run(lambda _: Catalog(shell.home).refresh())
-            self.until(lambda: job not in shell.jobs.running)
+
+        def index(_):
+            remove(cache_folder(shell.home))
+            Catalog(shell.home).refresh()
+
+        self.median("index", [lambda: self.job(index)] * 3)
         shell.catalog.refresh()
         shown, times = self.awaiting(self.history.search.results_shown), []
         for needle in needles * 3:
@@ -141,6 +149,7 @@ class Scenes:
         self.found["idle"] = 100 * (time.process_time() - cpu) / float(idle_seconds)
         huge = self.shell.live.snapshot.by_id[huge_id]
         self._open(huge)
+        self.pause(1)
         self.found["memory"] = psutil.Process().memory_info().rss / 1e6
         self._cut()
         with self.step("draft"):

@@ -135,9 +135,9 @@ class Catalog:
     def _read(self, stamps: dict[str, Stamp], preview: Preview | None, store: Store) -> None:
         from dsh_companion.core.catalog.reading import starting_point, summarize  # spares a warm start the import
 
-        sessions, unread = dict(self._sessions), []
+        sessions, unread, stored = dict(self._sessions), [], store.some_sessions(stamps)
         for key, stamp in stamps.items():
-            unread.append(starting_point(self.home, key, stamp, store.session(key)))
+            unread.append(starting_point(self.home, key, stamp, stored.get(key)))
             sessions.setdefault(key, unread[-1])
         pause = _PREVIEW_SECONDS * (1 + len(sessions) / 5000)
         due = time.monotonic() + pause if self._sessions else 0
@@ -148,7 +148,7 @@ class Catalog:
                 if preview:
                     preview(self._publish())
                 due = time.monotonic() + pause
-            if session.cursor == START:
+            if session.cursor == START and session.key in stored:
                 store.forget([session.key])
             keep = partial(store.add_text, session.key)
             sessions[session.key] = session if session.summarized else summarize(self.home, session, keep)

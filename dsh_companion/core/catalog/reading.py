@@ -21,14 +21,13 @@ _BODY_IS_READABLE = (None, Problem.MISFRAMED, Problem.MISPLACED)
 
 def starting_point(home: Home, key: str, stamp: Stamp, known: Session | None) -> Session:
     """The session under its new stamp, with `summarized` false if events remain to be read from its cursor."""
-    folder_name = key.partition("/")[2]
+    folder_name, log = key.partition("/")[2], home.sessions.joinpath(key, stamp.log_name)
     try:
         if known and _continues(home, known, stamp):
             return replace(known, stamp=stamp, summarized=stamp.log_size == known.cursor.offset)
-        if not stamp.log_name or files.is_link(home.sessions / key / stamp.log_name):
-            linked = files.is_link(home.sessions / key / stamp.log_name)
+        if (linked := files.is_link(log)) or not stamp.log_name:
             return Session(key, folder_name, stamp, problem=Problem.LINK if linked else Problem.UNREADABLE)
-        header, problem = read_header(home.sessions / key / stamp.log_name)
+        header, problem = read_header(log)
     except OSError:
         return Session(key, folder_name, stamp, problem=Problem.UNREADABLE)
     if header and problem is None and not _is_in_place(home, key, session_key(header.cwd, header.id)):
@@ -67,7 +66,7 @@ def _anchor(path: Path, offset: int) -> int:
 
 def _is_in_place(home: Home, key: str, expected: str) -> bool:
     """As in DSH, another spelling will do where the file system ignores letter case."""
+    if key == expected:
+        return True
     wanted = home.sessions / expected
-    return key == expected or (
-        key.lower() == expected.lower() and wanted.exists() and wanted.samefile(home.sessions / key)
-    )
+    return key.lower() == expected.lower() and wanted.exists() and wanted.samefile(home.sessions / key)

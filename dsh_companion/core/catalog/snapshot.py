@@ -6,13 +6,11 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from dsh_companion.core.catalog.ids import Ids
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.dsh.problems import Problem
 from dsh_companion.core.dsh.registry import Registry, folder_identity, folder_title
-from dsh_companion.core.errors import Refused
 from dsh_companion.core.i18n import tr
-
-_PREFIX = "session-"
 
 
 class Mark(StrEnum):
@@ -154,19 +152,8 @@ class Snapshot:
 
     def find(self, wanted: str) -> Session:
         """By a unique prefix of its id, with or without `session-`; a stray copy by `<project>/<folder>`."""
-        return self.sessions.get(wanted) or self.by_id.get(wanted) or self.by_id[match_id(wanted, list(self.by_id))]
+        return self.sessions.get(wanted) or self.by_id.get(wanted) or self.by_id[self._ids.match(wanted)]
 
-
-def match_id(wanted: str, ids: list[str]) -> str:
-    typed = wanted.strip().strip("\"'").casefold()
-    bare = typed.removeprefix(_PREFIX)
-    matches = [id for id in dict.fromkeys(ids) if bare and id.casefold().removeprefix(_PREFIX).startswith(bare)]
-    exact = [id for id in matches if id.casefold() == typed] or [
-        id for id in matches if id.casefold() == _PREFIX + bare
-    ]
-    if len(exact or matches) == 1:
-        return (exact or matches)[0]
-    if not matches:
-        raise Refused(tr("No id starts with “{text}”.", text=wanted))
-    listed = ", ".join(sorted(matches)[:5]) + (", …" if len(matches) > 5 else "")
-    raise Refused(tr("“{text}” fits {count} ids: {ids}", text=wanted, count=len(matches), ids=listed))
+    @cached_property
+    def _ids(self) -> Ids:
+        return Ids(self.by_id)

@@ -15,6 +15,7 @@ from dsh_companion.core.dsh.summary import Utterance
 # Raise it with any change to the tables, `Session` or `Summary`: a cache of another version is rebuilt.
 _SCHEMA_VERSION = 3
 _SCHEMA = f"""
+PRAGMA page_size = 16384;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sessions (key TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS bookmarks (key TEXT, number INT, offset INT, seq INT, PRIMARY KEY (key, number));
@@ -49,10 +50,11 @@ class Store:
     def sessions(self) -> dict[str, Session]:
         return {key: _session_decoder.decode(record) for key, record in self._sql.execute("SELECT * FROM sessions")}
 
-    def session(self, key: str) -> Session | None:
+    def some_sessions(self, keys: Iterable[str]) -> dict[str, Session]:
         """As stored now, which may be further on than what this process has read."""
-        row = self._sql.execute("SELECT record FROM sessions WHERE key = ?", [key]).fetchone()
-        return _session_decoder.decode(row[0]) if row else None
+        query = "SELECT * FROM sessions WHERE key IN (SELECT value FROM json_each(?))"
+        rows = self._sql.execute(query, [msgspec.json.encode(list(keys)).decode()])
+        return {key: _session_decoder.decode(record) for key, record in rows}
 
     def save(self, session: Session) -> None:
         self._sql.execute("REPLACE INTO sessions VALUES (?, ?)", [session.key, msgspec.msgpack.encode(session)])

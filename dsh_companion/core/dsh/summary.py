@@ -9,6 +9,7 @@ from dsh_companion.core.dsh.log import Batch
 from dsh_companion.core.dsh.numbering import NUMBERING_EVENTS, Bookmark, Numbering
 
 ASK_USER_TOOL = "ask_user_question"
+_UNREMARKABLE = frozenset({"step/start", "step/end", "agent/inbox/spliced"})  # half of a log
 
 
 class Utterance(NamedTuple):
@@ -67,7 +68,7 @@ class Summary(msgspec.Struct, gc=False, omit_defaults=True):
                     utterances.append(Utterance(event.seq, numbering.number, True, event.message.text(), event.time))
                 elif isinstance(event.surface_op, Replacement) and event.is_checkpoint:
                     self.compacted_through = max(self.compacted_through, *event.surface_op.span)
-            elif kind not in ("step/start", "step/end", "agent/inbox/spliced"):  # half of a log, and of no interest
+            elif kind not in _UNREMARKABLE and (kind != "tool/result" or self.waiting_for):
                 self._note(event)
         return utterances, bookmarks
 

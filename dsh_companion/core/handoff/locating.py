@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_companion.core.catalog.snapshot import match_id
+from dsh_companion.core.catalog.ids import Ids
 from dsh_companion.core.catalog.sweep import stamp_of
 from dsh_companion.core.dsh.events import Header
 from dsh_companion.core.dsh.home import Home
@@ -26,7 +26,7 @@ def find_log(home: Home, wanted: str) -> Path:
             for name in os.listdir(os.path.join(home.sessions, project)):
                 projects.setdefault(name, []).append(project)
     name = session_folder_name(wanted)
-    name = name if name in projects else match_id(wanted, list(projects))
+    name = name if name in projects else Ids(projects).match(wanted)
     logs = [log for project in projects[name] if (log := log_in(home, f"{project}/{name}"))]
     if not logs:
         raise Refused(tr("The session {id} has no log.", id=name))

@@ -36,7 +36,7 @@ def export(
     """
     kind = Kind.of(path)
     swept = home.sessions, home.storages, home.attachments, home.companion  # a delete could take the export along
-    if any(path.resolve().is_relative_to(folder.resolve()) for folder in swept):
+    if any(files.real_path(path).is_relative_to(files.real_path(folder)) for folder in swept):
         raise Refused(tr("{path} lies among DSH's own files. Choose another folder.", path=path))
     passes = 4 if kind is Kind.ARCHIVE else 2
     meter = Meter(progress, passes * sum(session.stamp.log_size for session in sessions))

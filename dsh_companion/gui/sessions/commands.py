@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, QUrl
 from PySide6.QtGui import QDesktopServices, QGuiApplication
 from PySide6.QtWidgets import QMenu, QWidget
 
+from dsh_companion.core.files import usual_spelling
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.gui.sessions.columns import LAST_PROMPT, TITLE
 from dsh_companion.gui.shell import Shell
@@ -108,4 +109,4 @@ def _copy_ids(shell: Shell) -> None:
 
 def _show_folder(shell: Shell) -> None:
     if session := shell.sessions.only:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(session.folder(shell.home)))
+        QDesktopServices.openUrl(QUrl.fromLocalFile(usual_spelling(str(session.folder(shell.home)))))

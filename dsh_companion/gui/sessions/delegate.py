@@ -1,6 +1,7 @@
 """Painting the list's cells."""
 
 from collections.abc import Callable, Container
+from functools import cache
 
 from PySide6.QtCore import QObject, QRect, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
@@ -21,8 +22,11 @@ MARK_ICONS = {
 }
 _MARGIN, _INDENT, _ICON_STEP, _DEEPEST_INDENT = 8, 16, 19, 6
 _HANDOFF_SHARE = 0.6
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_LEFT = int(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+_RIGHT = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+_SELECTED, _FOCUSED = QStyle.StateFlag.State_Selected, QStyle.StateFlag.State_HasFocus
+_ELIDE = Qt.TextElideMode.ElideRight
+_color = cache(QColor)
 
 
 def title_offset(depth: int) -> int:
@@ -44,11 +48,11 @@ class SessionDelegate(QStyledItemDelegate):
             theme.colors(),
             option.rect,
         )
-        if option.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(area, QColor(colors.selection))
+        if _SELECTED in option.state:
+            painter.fillRect(area, _color(colors.selection))
         if column == TITLE:
-            if option.state & QStyle.StateFlag.State_HasFocus:
-                painter.fillRect(area.left(), area.top(), 2, area.height(), QColor(colors.accent))
+            if _FOCUSED in option.state:
+                painter.fillRect(area.left(), area.top(), 2, area.height(), _color(colors.accent))
             self._paint_title(painter, area, option.fontMetrics, session, depth)
             return
         color = colors.muted
@@ -56,10 +60,10 @@ class SessionDelegate(QStyledItemDelegate):
             color = colors.warning if share >= _HANDOFF_SHARE else color
             width = option.fontMetrics.horizontalAdvance("100%")
             gauge = QRect(area.right() - _MARGIN - width + 1, area.bottom() - 5, width, 2)
-            painter.fillRect(gauge, QColor(colors.border))
+            painter.fillRect(gauge, _color(colors.border))
             gauge.setWidth(round(width * share))
-            painter.fillRect(gauge, QColor(colors.warning if share >= _HANDOFF_SHARE else colors.accent))
-        painter.setPen(QColor(color))
+            painter.fillRect(gauge, _color(colors.warning if share >= _HANDOFF_SHARE else colors.accent))
+        painter.setPen(_color(color))
         text = self._model.columns[column].text(self._model.snapshot, session)
         painter.drawText(area.adjusted(0, 0, -_MARGIN, 0), _RIGHT, text)
 
@@ -76,15 +80,13 @@ class SessionDelegate(QStyledItemDelegate):
         icons += [(MARK_ICONS[mark], colors.danger if mark is Mark.DAMAGED else colors.muted) for mark in marks]
         room = area.width() - len(icons) * _ICON_STEP
         # A damaged row shares its room between its name and what is wrong.
-        title = metrics.elidedText(session.name, Qt.TextElideMode.ElideRight, room // 2 if session.problem else room)
-        painter.setPen(QColor(colors.muted if Mark.ARCHIVED in marks or Mark.BLANK in marks else colors.text))
+        title = metrics.elidedText(session.name, _ELIDE, room // 2 if session.problem else room)
+        painter.setPen(_color(colors.muted if Mark.ARCHIVED in marks or Mark.BLANK in marks else colors.text))
         painter.drawText(area, _LEFT, title)
         area.setLeft(area.left() + metrics.horizontalAdvance(title) + 6)
         for name, color in icons:
             painter.drawPixmap(area.left(), top, theme.pixmap(name, color, 14))
             area.setLeft(area.left() + _ICON_STEP)
         if session.problem:
-            painter.setPen(QColor(colors.danger))
-            painter.drawText(
-                area, _LEFT, metrics.elidedText(session.problem.sentence, Qt.TextElideMode.ElideRight, area.width())
-            )
+            painter.setPen(_color(colors.danger))
+            painter.drawText(area, _LEFT, metrics.elidedText(session.problem.sentence, _ELIDE, area.width()))
