@@ -4,10 +4,12 @@ import atexit
 import hashlib
 import os
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from selectors import EVENT_READ, DefaultSelector
 from typing import Any
 from urllib.parse import quote
 
@@ -21,6 +23,7 @@ from dsh_companion.core.i18n import tr
 
 PROTOCOL = 1
 CALL_TIMEOUT = 6.0
+_SLOW_CALL_SECONDS = 60
 
 
 class HostError(Refused):
@@ -84,6 +87,8 @@ class Bridge(msgspec.Struct, frozen=True):
         connection = HTTPConnection("127.0.0.1", self.endpoint.port, timeout=timeout)
         try:
             connection.request("POST", f"/{operation}", msgspec.json.encode(args), headers)
+            if operation != "loaded":
+                self._wait_while_alive(connection)
             reply = msgspec.json.decode(readable(connection.getresponse().read()), type=dict[str, Any])
         except TimeoutError as error:
             raise HostSilent(tr("DSH did not answer within {seconds:g} seconds.", seconds=timeout)) from error
@@ -95,6 +100,16 @@ class Bridge(msgspec.Struct, frozen=True):
             failure = reply.get("error", {})
             raise HostError(failure.get("code", "bridge/failed"), failure.get("message", ""))
         return reply.get("value")
+
+    def _wait_while_alive(self, connection: HTTPConnection) -> None:
+        """On a large home some calls are slow. Unlike a hung DSH, a slow one answers others meanwhile."""
+        with DefaultSelector() as reply:
+            reply.register(connection.sock, EVENT_READ)
+            deadline = time.monotonic() + _SLOW_CALL_SECONDS
+            while not reply.select(1):
+                if time.monotonic() > deadline:
+                    raise HostSilent(tr("DSH did not answer within {seconds:g} seconds.", seconds=_SLOW_CALL_SECONDS))
+                self.loaded()
 
     def request(self, method: str, /, **fields: Any) -> Any:
         """One of DSH's own calls, most of which take a single `request`."""

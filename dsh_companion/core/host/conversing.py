@@ -8,7 +8,6 @@ from dsh_companion.core.dsh.naming import session_key
 from dsh_companion.core.dsh.recap import Model
 from dsh_companion.core.host.bridge import Bridge
 
-_SLOW_CALL_SECONDS = 30  # a preset's plugins, MCP servers among them, start with the session
 TITLE_BYTES = 80
 
 
@@ -32,16 +31,16 @@ def create_session(bridge: Bridge, folder: str, preset: str) -> tuple[str, str]:
     """Gives its id and its key, which follows DSH's own spelling of the folder."""
     workspace = bridge.request("workspace/create", path=folder)["workspace"]
     request = {"workspaceId": workspace["workspaceId"], "agentPreset": preset}
-    session_id = bridge.call("session/create", timeout=_SLOW_CALL_SECONDS, request=request)["sessionId"]
+    session_id = bridge.request("session/create", **request)["sessionId"]
     return session_id, session_key(workspace["path"], session_id)
 
 
 def default_model(bridge: Bridge) -> Model:
-    return msgspec.convert(bridge.call("session/modelCatalog", timeout=_SLOW_CALL_SECONDS)["default"], Model)
+    return msgspec.convert(bridge.call("session/modelCatalog")["default"], Model)
 
 
 def set_default_model(bridge: Bridge, model: Model) -> None:
-    bridge.call("defaultModel", timeout=_SLOW_CALL_SECONDS, selection=model)
+    bridge.call("defaultModel", selection=model)
 
 
 def select_model(bridge: Bridge, session_id: str, model: Model) -> None:
