@@ -16,7 +16,7 @@ from dsh_companion.gui.launcher import Launcher
 
 _COLLECT_MS = 1000
 _M_ARENA_MAX = -8
-_SWITCH_SECONDS = 0.0002  # how long the GUI thread waits for a busy worker, a hundred times in one paint
+_SWITCH_SECONDS = 0.0002  # how long the GUI thread waits for a busy worker, each time that Qt calls back
 
 
 def run_window(home: str | None, sessions_root: str | None, demo: bool) -> int:

@@ -2,10 +2,11 @@
 
 import html
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Literal
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtCore import QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QAction, QPainter, QPaintEvent, QTextOption
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -59,6 +60,20 @@ def action_button(action: QAction, text: str | None = None, kind: ButtonKind = "
     made.setEnabled(action.isEnabled())
     action.enabledChanged.connect(made.setEnabled)
     return made
+
+
+def draw_line(
+    painter: QPainter, area: QRect | QRectF, text: str, side: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft
+) -> None:
+    """The `drawText` that takes flags gives up the interpreter, and must then win it back from any busy worker."""
+    painter.drawText(QRectF(area), text, _one_line(side))
+
+
+@cache
+def _one_line(side: Qt.AlignmentFlag) -> QTextOption:
+    option = QTextOption(side | Qt.AlignmentFlag.AlignVCenter)
+    option.setWrapMode(QTextOption.WrapMode.NoWrap)
+    return option
 
 
 def bring_to_front(window: QWidget) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemD
 
 from dsh_companion.core.i18n import tr
 from dsh_companion.gui import theme
-from dsh_companion.gui.widgets import tooltip
+from dsh_companion.gui.widgets import draw_line, tooltip
 
 
 class Place(NamedTuple):
@@ -75,12 +75,12 @@ class _PlaceDelegate(QStyledItemDelegate):
             painter.setBrush(QColor(colors.selection if selected else colors.hover))
             painter.drawRoundedRect(option.rect.adjusted(0, 1, 0, -1), 6, 6)
         painter.setPen(QColor(colors.muted))
-        painter.drawText(area, align.AlignRight | align.AlignVCenter, place.badge)
+        draw_line(painter, area, place.badge, align.AlignRight)
         if place.icon:
             icon = theme.pixmap(place.icon, colors.accent if selected else colors.muted)
             painter.drawPixmap(area.left(), area.center().y() - 7, icon)
             area.adjust(25, 0, -option.fontMetrics.horizontalAdvance(place.badge) - 6, 0)
             painter.setPen(QColor(colors.accent if selected and self._sidebar.hasFocus() else colors.text))
         title = option.fontMetrics.elidedText(place.title, Qt.TextElideMode.ElideRight, area.width())
-        painter.drawText(area.adjusted(0, 0 if place.icon else 8, 0, 0), align.AlignVCenter, title)
+        draw_line(painter, area.adjusted(0, 0 if place.icon else 8, 0, 0), title)
         painter.restore()

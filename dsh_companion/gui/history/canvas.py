@@ -14,9 +14,9 @@ from dsh_companion.gui.history.strip import Placed, Strip
 from dsh_companion.gui.history.typesetting import FOUND, Mark, Typesetter, fill, tint
 from dsh_companion.gui.history.wording import joined, standing_text
 from dsh_companion.gui.jobs import Jobs
+from dsh_companion.gui.widgets import draw_line
 
 _FLASH_MS, _MOST_MATCHES = 1600, 50
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
 class Canvas(QAbstractScrollArea):
@@ -112,7 +112,7 @@ class Canvas(QAbstractScrollArea):
             (joined(placed.block.text, *facts), colors.muted),
         ):
             painter.setPen(QColor(color))
-            painter.drawText(box, _LEFT, text)
+            draw_line(painter, box, text)
             box = box.adjusted(painter.fontMetrics().horizontalAdvance(text) + 10, 0, 0, 0)
         if box.width() > 0:
             painter.fillRect(QRectF(box.left(), box.center().y(), box.width(), 1), QColor(colors.border))

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 from dsh_companion.gui import theme
 from dsh_companion.gui.history.typesetting import fill, small_font
 from dsh_companion.gui.sessions.model import Index
-from dsh_companion.gui.widgets import tooltip
+from dsh_companion.gui.widgets import draw_line, tooltip
 
 T = TypeVar("T")
 _ROOT = QModelIndex()
@@ -89,7 +89,7 @@ def write(painter: QPainter, area: QRect, text: str, color: str, right: bool = F
     text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
     side = Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft
     painter.setPen(QColor(color))
-    painter.drawText(area, side | Qt.AlignmentFlag.AlignVCenter, text)
+    draw_line(painter, area, text, side)
     width = metrics.horizontalAdvance(text)
     return area.adjusted(0, 0, -width - 6, 0) if right else area.adjusted(width, 0, 0, 0)
 

@@ -12,6 +12,7 @@ from dsh_companion.core.catalog.snapshot import Mark
 from dsh_companion.gui import theme
 from dsh_companion.gui.sessions.columns import CONTEXT, TITLE, context_share
 from dsh_companion.gui.sessions.model import Index, SessionModel
+from dsh_companion.gui.widgets import draw_line
 
 MARK_ICONS = {
     Mark.DAMAGED: "triangle-alert",
@@ -22,8 +23,7 @@ MARK_ICONS = {
 }
 _MARGIN, _INDENT, _ICON_STEP, _DEEPEST_INDENT = 8, 16, 19, 6
 _HANDOFF_SHARE = 0.6
-_LEFT = int(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-_RIGHT = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+_RIGHT = Qt.AlignmentFlag.AlignRight
 _SELECTED, _FOCUSED = QStyle.StateFlag.State_Selected, QStyle.StateFlag.State_HasFocus
 _ELIDE = Qt.TextElideMode.ElideRight
 _color = cache(QColor)
@@ -65,7 +65,7 @@ class SessionDelegate(QStyledItemDelegate):
             painter.fillRect(gauge, _color(colors.warning if share >= _HANDOFF_SHARE else colors.accent))
         painter.setPen(_color(color))
         text = self._model.columns[column].text(self._model.snapshot, session)
-        painter.drawText(area.adjusted(0, 0, -_MARGIN, 0), _RIGHT, text)
+        draw_line(painter, area.adjusted(0, 0, -_MARGIN, 0), text, _RIGHT)
 
     def _paint_title(self, painter: QPainter, area: QRect, metrics: QFontMetrics, session: Session, depth: int) -> None:
         snapshot, colors, top = self._model.snapshot, theme.colors(), area.center().y() - 6
@@ -82,11 +82,11 @@ class SessionDelegate(QStyledItemDelegate):
         # A damaged row shares its room between its name and what is wrong.
         title = metrics.elidedText(session.name, _ELIDE, room // 2 if session.problem else room)
         painter.setPen(_color(colors.muted if Mark.ARCHIVED in marks or Mark.BLANK in marks else colors.text))
-        painter.drawText(area, _LEFT, title)
+        draw_line(painter, area, title)
         area.setLeft(area.left() + metrics.horizontalAdvance(title) + 6)
         for name, color in icons:
             painter.drawPixmap(area.left(), top, theme.pixmap(name, color, 14))
             area.setLeft(area.left() + _ICON_STEP)
         if session.problem:
             painter.setPen(_color(colors.danger))
-            painter.drawText(area, _LEFT, metrics.elidedText(session.problem.sentence, _ELIDE, area.width()))
+            draw_line(painter, area, metrics.elidedText(session.problem.sentence, _ELIDE, area.width()))
