@@ -22,7 +22,7 @@ from dsh_companion.core.host.status import HostStatus, look
 from dsh_companion.core.i18n import tr
 from dsh_companion.core.progress import Progress, silently
 
-_SESSIONS_PER_BATCH = 400  # each takes two file descriptors while it is locked
+_SESSIONS_PER_BATCH = 1500  # each batch sweeps the home; each lock takes two of what may be only 4,096 descriptors
 _TURN_SECONDS = 60
 
 
