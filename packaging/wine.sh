@@ -8,7 +8,6 @@ cd "$(dirname "$0")/.."
 
 work=$PWD/build/wine
 export WINEPREFIX=$work/prefix WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe=" LC_ALL=C.UTF-8
-export FAULT_STRIDE=${FAULT_STRIDE:-3}  # a process starts slowly here, so the kill tests take every third step
 unset CI
 
 if [ ! -e "$work/ready" ]; then

@@ -10,6 +10,7 @@ from dsh_companion.core.doctor.examine import examine
 from dsh_companion.core.doctor.finding import Finding, Option
 from dsh_companion.core.dsh.home import typed_path
 from dsh_companion.core.errors import Refused
+from dsh_companion.core.files import usual_spelling
 from dsh_companion.core.host.status import look
 from dsh_companion.core.i18n import tr
 
@@ -80,7 +81,7 @@ def _lines(finding: Finding) -> list[str]:
 
 
 def _names(text: str, option: Option) -> bool:
-    return option.name in (text.strip(), str(typed_path(text)))
+    return option.name in (text.strip(), usual_spelling(str(typed_path(text))))
 
 
 def _chosen(arguments: Namespace, finding: Finding) -> Option | None:

@@ -11,7 +11,6 @@ from dsh_companion.core import files
 from tests.support.homes import PROJECT_ROOT
 
 KILLED = 77
-STRIDE = int(os.environ.get("FAULT_STRIDE", "1"))
 _FAILED_MARK = "<fault injected>"
 _STEPS = {"kill": ("replace", "unlink", "rmdir", "mkdir", "fsync"), "full": ("replace", "mkdir", "fsync")}
 
@@ -22,7 +21,7 @@ def at_every_step(home, *words, how="kill", stride=1):
     With "kill" the process dies at that step; with "full" that step and no other meets a full disk.
     """
     saved = shutil.copytree(home.root, home.root.with_name("home-before-faults"))
-    for step in itertools.count(1, stride * STRIDE):
+    for step in itertools.count(1, stride):
         files.remove(home.root)
         shutil.copytree(saved, home.root)
         command = [sys.executable, "-m", __name__, how, str(step), "--home", str(home.root), *map(str, words)]

@@ -20,6 +20,7 @@ from dsh_companion.core.dsh.layout import LogFile, is_flat_log
 from dsh_companion.core.dsh.naming import log_kind, session_folder_name
 from dsh_companion.core.dsh.problems import Problem
 from dsh_companion.core.errors import explain
+from dsh_companion.core.files import usual_spelling
 from dsh_companion.core.i18n import tr, trn
 
 _SUSPICIOUS = (Problem.MISPLACED, Problem.WRONG_VERSION, Problem.MISFRAMED, Problem.NO_HEADER, Problem.UNREADABLE)
@@ -177,4 +178,4 @@ def _option(copy: Copy, mend: Mend) -> Option:
     facts += [time_text(summary.last_prompt_at)] if summary.last_prompt_at else []
     details = [tr("Last prompt: “{text}”", text=prompt)] if prompt else []
     details += [tr("Workspace: {path}", path=one_line(copy.header.cwd))] if copy.header and copy.header.cwd else []
-    return Option(str(copy.path), " · ".join(facts), tuple(details), (mend,))
+    return Option(usual_spelling(str(copy.path)), " · ".join(facts), tuple(details), (mend,))

@@ -18,7 +18,7 @@ from dsh_companion.core.cleanup.sweeping import FileSweep
 from dsh_companion.core.dsh.storages import projection_path
 from dsh_companion.core.errors import Cancelled
 from dsh_companion.core.history.changes import TextEdit
-from tests.support.faults import STRIDE, at_every_step
+from tests.support.faults import at_every_step
 from tests.support.homes import (
     add_session,
     contents,
@@ -313,10 +313,8 @@ def test_a_fault_at_any_step_loses_nothing(home, cli, command, how):
             kept = [name for name in whole if how == "kill" or "session_projcache" not in name]
             assert [name for name in kept if now.get(name) != whole[name]] == []
     is_for_good = command[-1] in ("--permanent", "purge")
-    assert is_for_good or "gone" not in endings
-    if STRIDE == 1:
-        assert len(endings) > 1
-        assert ("gone" in endings) == is_for_good
+    assert len(endings) > 1
+    assert ("gone" in endings) == is_for_good
 
 
 @pytest.mark.parametrize("name", ["v0", "upgraded"])
