@@ -1,5 +1,6 @@
 """What the transcript is made of. Jobs make these, and the GUI thread lays out only those on screen."""
 
+import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -8,6 +9,7 @@ import msgspec
 Look = Literal["heading", "text", "prompt", "code", "line", "picture", "unread"]
 Part = Literal["prompt", "reply", "summary"]
 CODE_PADDING = 9  # also tells the table around a piece of code from a Markdown table
+_STRETCH_KEY = re.compile(r"from (\d+) in (.*)", re.DOTALL)
 
 
 class Picture(NamedTuple):
@@ -18,7 +20,7 @@ class Picture(NamedTuple):
 
 
 class Click(NamedTuple):
-    """Show `amount` characters of the entry or group with the key `target`, or else open the session with that id."""
+    """Set what is unfolded under the key `target` to `amount`. Without one, open the session with that id."""
 
     target: str
     amount: int | None = None
@@ -31,6 +33,7 @@ class Block(msgspec.Struct, gc=False):
     look: Look
     html: str = ""
     text: str = ""  # what the HTML was made from
+    end: int = 0  # of `text` in the whole of the entry's
     entry: str = ""  # see `entry_key`
     icon: str = ""
     indent: int = 0
@@ -77,3 +80,17 @@ def exchange_key(number: int) -> str:
 
 def entry_key(seq: int, call_id: str = "") -> str:
     return f"{seq}:{call_id}" if call_id else str(seq)
+
+
+def is_tool_key(key: str) -> bool:
+    return key.partition(":")[0].isdigit() and ":" in key
+
+
+def stretch_key(entry: str, start: int) -> str:
+    """Its amount is the character up to which the entry's text is shown from `start`. Other amounts are 0 or 1."""
+    return f"from {start} in {entry}"
+
+
+def stretch_of(key: str) -> tuple[str, int] | None:
+    """What `stretch_key` was given, if it made the key."""
+    return (match[2], int(match[1])) if (match := _STRETCH_KEY.fullmatch(key)) else None

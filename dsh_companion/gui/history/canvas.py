@@ -1,17 +1,18 @@
 """Painting the blocks that are on screen, and telling what lies under the mouse."""
 
 from PySide6.QtCore import QEasingCurve, QPointF, QRectF, Qt, QVariantAnimation
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QTextCursor
+from PySide6.QtGui import QColor, QFocusEvent, QPainter, QPaintEvent, QTextCursor
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from dsh_companion.core.i18n import tr
 from dsh_companion.gui import theme
 from dsh_companion.gui.history.blocks import Block, Target
+from dsh_companion.gui.history.parts import FOUND, fill, tint
 from dsh_companion.gui.history.pictures import Pictures
 from dsh_companion.gui.history.reader import Reader
 from dsh_companion.gui.history.selection import Selection, Spot
 from dsh_companion.gui.history.strip import Placed, Strip
-from dsh_companion.gui.history.typesetting import FOUND, Mark, Typesetter, fill, tint
+from dsh_companion.gui.history.typesetting import Mark, Typesetter
 from dsh_companion.gui.history.wording import joined, standing_text
 from dsh_companion.gui.jobs import Jobs
 from dsh_companion.gui.widgets import draw_line
@@ -29,6 +30,7 @@ class Canvas(QAbstractScrollArea):
         self.current = 0
         self.hovered: Placed | None = None
         self.flashed = Target(0)
+        self._has_focus_by_key = False
         self.flash = QVariantAnimation(self, startValue=1.0, endValue=0.0, duration=_FLASH_MS)
         self.flash.setEasingCurve(QEasingCurve.Type.InCubic)
         self.flash.valueChanged.connect(lambda: self.viewport().update())
@@ -70,7 +72,17 @@ class Canvas(QAbstractScrollArea):
                 painter.translate(self.margin, placed.y)
                 self._paint(painter, placed)
                 painter.restore()
+            if self._has_focus_by_key and self.hasFocus():
+                painter.fillRect(0, 0, 2, self.height(), QColor(theme.colors().accent))
         self.pictures.trim(sum(placed.block.picture is not None for placed in self.strip.visible))
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        if event.reason() not in (Qt.FocusReason.ActiveWindowFocusReason, Qt.FocusReason.PopupFocusReason):
+            self._has_focus_by_key = event.reason() != Qt.FocusReason.MouseFocusReason
+        self.viewport().update()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.viewport().update()
 
     def _is_flashed(self, placed: Placed) -> bool:
         return placed.number == self.flashed.number and self.flashed.entry in ("", placed.block.entry)
@@ -84,7 +96,7 @@ class Canvas(QAbstractScrollArea):
 
     def _paint(self, painter: QPainter, placed: Placed) -> None:
         block, colors = placed.block, theme.colors()
-        box = self.typesetter.setting(block).box
+        box, is_hovered = self.typesetter.setting(block).box, self.hovered and self.hovered.block is block
         if block.look == "heading":
             self._paint_heading(painter, placed, box)
         elif block.picture:
@@ -94,9 +106,11 @@ class Canvas(QAbstractScrollArea):
                 painter.drawImage(box, image)
             else:
                 fill(painter, box, colors.panel)
+            if self._has_focus_by_key and is_hovered:
+                fill(painter, box, tint(colors.accent, 0.15), 0)
         else:
-            if block.click and self.hovered and self.hovered.block is block:
-                fill(painter, box.adjusted(-5, 0, 5, 0), colors.panel, 6)
+            if block.click and is_hovered:
+                fill(painter, box.adjusted(-5, 0, 5, 0), colors.hover, 6)
             matches = self.matches(block, self.flashed.words) if self._is_flashed(placed) else []
             marks = [Mark(one.selectionStart(), one.selectionEnd(), FOUND) for one in matches]
             if span := self.selection.within(placed.number, placed.nth):

@@ -1,11 +1,12 @@
 """What the History menu does with the exchanges and the message that the user has picked."""
 
-from PySide6.QtGui import QGuiApplication
+from collections.abc import Collection, Iterator
+from functools import partial
 
-from dsh_companion.core.dsh.entries import ToolUse
 from dsh_companion.core.history.reading import History, Shown
-from dsh_companion.core.i18n import tr
-from dsh_companion.gui.history.blocks import Message, Part, Target, entry_key, exchange_key
+from dsh_companion.gui import theme
+from dsh_companion.gui.history.blocks import Message, Part, Target, entry_key, exchange_key, stretch_of
+from dsh_companion.gui.history.parts import copy_text
 from dsh_companion.gui.history.view import HistoryView
 from dsh_companion.gui.shell import Shell
 
@@ -28,15 +29,15 @@ class Commands:
         return next(picked, next(iter(fitting if part in (None, "prompt") else fitting[::-1]), None))
 
     def editable(self, part: Part) -> Message | None:
-        is_deleted = part != "summary" and bool(self.numbers(deleted=True))
-        return None if is_deleted or len(self._view.picked) != 1 else self.message(part)
+        if len(self._view.picked) != 1 or (part != "summary" and self.numbers(deleted=True)):
+            return None
+        return self.message(part)
 
     def revertible(self) -> Message | None:
         """The picked message if it was edited; else the exchange's only edited one."""
         page, picked = self._reader.pages.get(self._view.target.number), self.message()
-        edited = (
-            [message for message in page.messages if message.edited and self.editable(message.part)] if page else []
-        )
+        messages = page.messages if page else []
+        edited = [message for message in messages if message.edited and self.editable(message.part)]
         return picked if picked in edited else edited[0] if len(edited) == 1 else None
 
     def last_summary(self) -> int:
@@ -44,28 +45,40 @@ class Commands:
         return next((row.number for row in reversed(self._reader.rows) if row.has_summary), 0)
 
     def copy(self) -> None:
-        """The selected text; else the picked message, or the prompts of all the picked exchanges."""
-        view, shell, session = self._view, self._shell, self._reader.session
-        if (text := view.transcript.selected_text) and not view.outline.hasFocus():
-            self._put_on_clipboard(text)
-        elif session and len(numbers := view.picked) > 1:
-            snapshot = shell.live.snapshot
+        """The selected text; else the picked entry, or the prompts of all the picked exchanges."""
+        from dsh_companion.gui.history.rendering import render, text_to_copy
 
-            def prompts(_: object) -> str:
-                history = History(shell.catalog, snapshot, session)
-                return "\n\n".join(p.text for one in history.chosen(numbers) for p in history.show(one).prompts)
+        view, shell, transcript = self._view, self._shell, self._view.transcript
+        if not (session := self._reader.session):
+            return
+        snapshot, numbers, key, selection = shell.live.snapshot, view.picked, view.target.entry, transcript.selection
+        blocks = {number: page.blocks for number, page in self._reader.pages.items()}
+        ends = selection.ends(transcript.strip, transcript.typesetter)
+        unfolded, dark = dict(self._reader.unfolded), theme.is_dark()
 
-            shell.jobs.run(prompts, self._put_on_clipboard)
-        elif ":" in (key := view.target.entry):
-            self._reader.fetch(view.target.number, lambda shown: self._put_on_clipboard(_tool_output(shown, key)))
-        elif message := self.message():
-            self._put_on_clipboard(message.text)
+        def read(numbers: Collection[int]) -> Iterator[Shown]:
+            history = History(shell.catalog, snapshot, session)
+            return map(history.show, history.chosen(numbers))
+
+        def selected(_: object) -> str:
+            for shown in read(set(selection.numbers) - blocks.keys()):  # those that the user has leapt over
+                blocks[shown.number] = render(shown, unfolded, shell.home, dark).blocks
+            return selection.text(blocks, ends)
+
+        def picked(_: object) -> str:
+            if len(numbers) == 1:
+                return text_to_copy(next(read(numbers)), key)
+            return "\n\n".join(prompt.text for shown in read(numbers) for prompt in shown.prompts)
+
+        work = picked if selection.is_empty or view.outline.hasFocus() else selected
+        shell.jobs.run(work, partial(copy_text, shell), latest="history-copy")
 
     def toggle_folds(self) -> None:
         number, reader = self._view.target.number, self._reader
         was_open = reader.unfolded.get(exchange_key(number))
-        for block in page.blocks if (page := reader.pages.get(number)) else []:
-            reader.unfolded.pop(block.entry, None)
+        entries = {block.entry for block in self._view.transcript.strip.blocks(number)}
+        for key in [key for key in reader.unfolded if (stretch_of(key) or (key,))[0] in entries]:
+            del reader.unfolded[key]
         reader.unfold(number, exchange_key(number), int(not was_open))
         self._view.go_to(Target(number), flash=False)
 
@@ -103,12 +116,3 @@ class Commands:
 
         if self._reader.session and (message := self.revertible()):
             revert_text(self._shell, self._reader.session, self._view.target.number, message)
-
-    def _put_on_clipboard(self, text: str) -> None:
-        QGuiApplication.clipboard().setText(text)
-        self._shell.status.say(tr("Copied"))
-
-
-def _tool_output(shown: Shown, key: str) -> str:
-    tools = (entry for entry in shown.entries if isinstance(entry, ToolUse))
-    return next((tool.output or tool.arguments for tool in tools if entry_key(tool.seq, tool.call_id) == key), "")

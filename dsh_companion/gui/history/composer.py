@@ -1,19 +1,31 @@
 """The composer: recalling earlier prompts, to copy or to send."""
 
+from collections import defaultdict
+from dataclasses import dataclass, field
+
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QTextCursor
+from PySide6.QtGui import QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QWidget
 
 from dsh_companion.core.history.reading import Shown
 from dsh_companion.core.i18n import tr
 from dsh_companion.gui.history.editor import Editor
-from dsh_companion.gui.history.outline_pane import icon_button
+from dsh_companion.gui.history.parts import copy_text, icon_button
 from dsh_companion.gui.history.reader import Reader
 from dsh_companion.gui.shell import Shell
 from dsh_companion.gui.widgets import button, row, tooltip
 
 _MOST_LINES = 6
 _RECALLING = "composer-recall"
+_OWN = -1  # in place of a prompt's seq: the text that the user began with
+
+
+@dataclass
+class _Drafts:
+    """What was typed for one session, by the seq of the recalled prompt that it was typed into."""
+
+    texts: dict[int, str] = field(default_factory=dict)
+    shown: int = _OWN
 
 
 class Composer(QWidget):
@@ -24,13 +36,14 @@ class Composer(QWidget):
     def __init__(self, shell: Shell, reader: Reader) -> None:
         super().__init__()
         self._shell, self._reader = shell, reader
-        self._key, self._drafts, self._sending = "", dict[str, str](), False
-        self._back, self._typed = 0, ""  # how far ↑ has gone, and what the field held before
+        self._by_session = defaultdict[str, _Drafts](_Drafts)
+        self._drafts, self._sending = _Drafts(), False
+        self._wanted = _OWN  # ahead of `shown` while a prompt is being read
         self.field = Editor(tr("Prompt"))
         self.field.setPlaceholderText(tr("↑ and ↓ recall earlier prompts"))
         self.field.document().setDocumentMargin(2)
         self.field.installEventFilter(self)
-        self._copy = icon_button("copy", tr("Copy"), self._copy_text)
+        self._copy = icon_button("copy", tr("Copy"), lambda: copy_text(shell, self.field.text()))
         self.send_button = button(tr("Send"), self._send, "primary")
         layout = row(self.field, self._copy, self.send_button, spacing=6, margins=(12, 6, 12, 10))
         for part in (self._copy, self.send_button):
@@ -39,15 +52,17 @@ class Composer(QWidget):
         self.setLayout(layout)
         self.setFocusProxy(self.field)
         self.field.textChanged.connect(self._show_state)
+        self.field.document().documentLayout().documentSizeChanged.connect(self._show_state)
         shell.live.host_changed.connect(self._show_state)
         reader.opened.connect(self._begin)
         self._show_state()
 
     def _begin(self) -> None:
-        self._drafts[self._key] = self.field.text()
-        self._key = self._reader.session.key if self._reader.session else ""
-        self._back = 0
-        self._put(self._drafts.pop(self._key, ""))
+        self._keep()
+        self._shell.jobs.supersede(_RECALLING)
+        self._drafts = drafts = self._by_session[self._reader.session.key if self._reader.session else ""]
+        self._wanted = drafts.shown if drafts.shown in drafts.texts else _OWN
+        self._put(self._wanted)
         self._show_state()
 
     def _why_not_send(self) -> str:
@@ -67,35 +82,37 @@ class Composer(QWidget):
         self.send_button.setEnabled(not (document.isEmpty() or obstacle or self._sending))
         self.send_button.setToolTip(tooltip(obstacle or tr("Enter sends. Shift+Enter begins a new line.")))
 
-    def _put(self, text: str) -> None:
-        self.field.set_text(text)
+    def _keep(self) -> None:
+        if self.field.is_edited:
+            self._drafts.texts[self._drafts.shown] = self.field.text()
+
+    def _put(self, seq: int, untouched: str = "") -> None:
+        self._drafts.shown = seq
+        self.field.set_text(self._drafts.texts.get(seq, untouched))
         self.field.moveCursor(QTextCursor.MoveOperation.End)
 
     def _recall(self, step: int) -> None:
         rows = (row for row in reversed(self._reader.rows) if not row.deleted)
-        earlier = [(row.number, prompt.seq) for row in rows for prompt in reversed(row.prompts)]
-        if not 0 <= self._back + step <= len(earlier):
+        numbers = {prompt.seq: row.number for row in rows for prompt in reversed(row.prompts)}
+        seqs = [_OWN, *numbers]
+        back = max(0, (seqs.index(self._wanted) if self._wanted in seqs else 0) + step)
+        if back == len(seqs) or seqs[back] == self._wanted:
             return
-        if self._back == 0:
-            self._typed = self.field.text()
-        self._back += step
-        if self._back == 0:
+        self._wanted = seq = seqs[back]
+
+        def put(shown: Shown | None) -> None:
+            self._keep()
+            self._put(seq, next((prompt.text for prompt in shown.prompts if prompt.seq == seq), "") if shown else "")
+
+        if seq == _OWN:
             self._shell.jobs.supersede(_RECALLING)
-            self._put(self._typed)
-            return
-        number, seq = earlier[self._back - 1]
-
-        def put(shown: Shown) -> None:
-            self._put(next((prompt.text for prompt in shown.prompts if prompt.seq == seq), ""))
-
-        self._reader.fetch(number, put, _RECALLING)
-
-    def _copy_text(self) -> None:
-        QGuiApplication.clipboard().setText(self.field.text())
-        self._shell.status.say(tr("Copied"))
+            put(None)
+        else:
+            self._reader.fetch(numbers[seq], put, _RECALLING)
 
     def _send(self) -> None:
         session, host, text = self._reader.session, self._shell.live.host, self.field.text()
+        drafts, seq = self._drafts, self._drafts.shown
         if obstacle := self._why_not_send():
             self._shell.status.say(obstacle)
         if obstacle or self._sending or not (session and host and text.strip()):
@@ -108,10 +125,12 @@ class Composer(QWidget):
 
         def done(_: None) -> None:
             self._sending = False
-            self._drafts.pop(session.key, None)
-            if (self._key, self.field.text()) == (session.key, text):
-                self._back = 0
-                self._put("")
+            if drafts.texts.get(seq) == text:
+                del drafts.texts[seq]
+            if drafts is self._drafts and self.field.text() == text:
+                drafts.texts.pop(seq, None)
+                self._wanted = _OWN
+                self._put(_OWN)
                 self.sent.emit()
             self._show_state()
 
@@ -135,7 +154,7 @@ class Composer(QWidget):
         if event.key() not in (Qt.Key.Key_Up, Qt.Key.Key_Down):
             return False
         up, cursor, moves = event.key() == Qt.Key.Key_Up, self.field.textCursor(), QTextCursor.MoveOperation
-        just_recalled = self._back and cursor.atEnd() and not self.field.document().isUndoAvailable()
+        just_recalled = self._wanted != _OWN and cursor.atEnd() and not self.field.is_edited
         if just_recalled or not cursor.movePosition(moves.Up if up else moves.Down):
             self._recall(1 if up else -1)
             return True

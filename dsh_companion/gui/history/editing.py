@@ -1,6 +1,8 @@
 """Deleting, restoring and editing: each asks the core for a plan, shows it, and hands it to the road."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
@@ -9,16 +11,18 @@ from dsh_companion.core.changes.receipt import Receipt
 from dsh_companion.core.history import plan as plans
 from dsh_companion.core.history.plan import Plan
 from dsh_companion.core.i18n import tr, trn
-from dsh_companion.gui.dialogs import Dialog, line_list, tell
+from dsh_companion.gui.dialogs import Dialog, ask, line_list, tell
 from dsh_companion.gui.history.blocks import Message
-from dsh_companion.gui.history.editor import Editor
+from dsh_companion.gui.history.editor import GOES_ON, Editor, is_shown_in_parts
 from dsh_companion.gui.shell import Shell
 from dsh_companion.gui.widgets import label, panel, row
 
+T = TypeVar("T")
+_ASKING = "history-dialog"  # a key that is pressed twice opens one dialog
+
 
 def delete_exchanges(shell: Shell, session: Session, numbers: list[int]) -> None:
-    def plan(title: str | None, then: Callable[[Plan], object]) -> None:
-        _plan(shell, lambda: plans.plan_exchange_deletion(shell.catalog, session.key, numbers, title), then)
+    plan = partial(plans.plan_exchange_deletion, shell.catalog, session.key, numbers)
 
     def carry_out(approved: Plan) -> None:
         did = trn("Deleted {n} exchange", "Deleted {n} exchanges", len(numbers))
@@ -44,14 +48,14 @@ def delete_exchanges(shell: Shell, session: Session, numbers: list[int]) -> None
 
         def agree() -> None:
             if title.isModified():
-                plan(title.text(), carry_out)
+                _plan(shell, partial(plan, title.text()), carry_out)
             else:
                 carry_out(proposed)
 
         dialog.add_button(trn("Delete exchange", "Delete exchanges", len(numbers)), agree, "danger")
         dialog.open()
 
-    plan(None, confirm)
+    _plan(shell, plan, confirm, _ASKING)
 
 
 def restore_exchanges(shell: Shell, session: Session, numbers: list[int]) -> None:
@@ -78,17 +82,20 @@ def revert_text(shell: Shell, session: Session, number: int, message: Message) -
 
 def edit_text(shell: Shell, session: Session, number: int, message: Message) -> None:
     """A trial plan refuses before the user has typed anything, and gives the truths to show beside the text."""
-    _plan(
-        shell,
-        lambda: plans.plan_text_edit(shell.catalog, session.key, number, message.seq, message.text + "."),
-        lambda trial: EditDialog(shell, session, number, message, trial.truths).open(),
-    )
+
+    def notes() -> list[str]:
+        other_text = "?" if message.text == "." else "."  # short, so that one past the limit can be cut down
+        trial = plans.plan_text_edit(shell.catalog, session.key, number, message.seq, other_text)
+        in_parts = tr("A very long line is shown in parts that end in {sign}. It is saved whole.", sign=GOES_ON)
+        return trial.truths + [in_parts] * is_shown_in_parts(message.text)
+
+    _plan(shell, notes, lambda found: EditDialog(shell, session, number, message, found).open(), _ASKING)
 
 
 class EditDialog(Dialog):
     """It stays open until the text is saved or queued, so that a refusal loses nothing that was typed."""
 
-    def __init__(self, shell: Shell, session: Session, number: int, message: Message, truths: list[str]) -> None:
+    def __init__(self, shell: Shell, session: Session, number: int, message: Message, notes: list[str]) -> None:
         headings = {
             "prompt": tr("Edit the prompt of exchange {n}", n=number),
             "reply": tr("Edit the reply in exchange {n}", n=number),
@@ -102,39 +109,47 @@ class EditDialog(Dialog):
         self.editor.setMinimumHeight(240)
         self.problem.hide()
         kept = tr("DSH's page and the model get the new text. The original is kept, so you can revert to it.")
-        for part in (self.editor, _bullets([kept, *truths]), self.problem):
+        for part in (self.editor, _bullets([kept, *notes]), self.problem):
             self.body.addWidget(part, part is self.editor)
         if message.edited:
             self.add_button(tr("Revert to the original"), lambda: revert_text(shell, session, number, message))
         self._save_button = self.add_button(tr("Save"), self._save, "primary", closes=False)
         self._save_button.setShortcut("Ctrl+Return")
         self._save_button.setEnabled(False)
-        self.editor.textChanged.connect(lambda: self._save_button.setEnabled(True))
+        self.editor.textChanged.connect(lambda: self._save_button.setEnabled(self.editor.is_edited))
         self.editor.setFocus()
         shell.changes.finished.connect(self._finish)
         shell.jobs.refused.connect(self._refuse)
 
+    def reject(self) -> None:
+        if self.editor.is_edited:
+            lost = tr("What you have typed here is not saved.")
+            ask(self, tr("Discard your changes?"), lost, tr("Discard"), super().reject, "danger")
+        else:
+            super().reject()
+
     def _save(self) -> None:
-        shell, text = self._shell, self.editor.text()
-        if text == self._message.text:
-            self.accept()
-            return
-        key, number, seq = self._session.key, self._number, self._message.seq
+        shell, message, text = self._shell, self._message, self.editor.text_for_job()
+        plan = partial(plans.plan_text_edit, shell.catalog, self._session.key, self._number, message.seq)
+
+        def work(_: object) -> Plan | None:
+            return None if (new := text()) == message.text else plan(new)
+
         self._set_busy(True)
-        shell.jobs.run(
-            lambda _: plans.plan_text_edit(shell.catalog, key, number, seq, text),
-            self._carry_out,
-            failed=self._refuse,
-            owner=self,
-        )
+        shell.jobs.run(work, self._carry_out, failed=self._refuse, owner=self)
 
     def _set_busy(self, is_busy: bool) -> None:
-        self._save_button.setEnabled(not is_busy)
-        self.editor.setReadOnly(is_busy)
+        if self.editor.is_edited:  # else nothing is being saved, and the text may still be arriving
+            self.editor.setFocus()
+            self.editor.setReadOnly(is_busy)
+            self._save_button.setEnabled(not is_busy)
 
-    def _carry_out(self, plan: Plan) -> None:
+    def _carry_out(self, plan: Plan | None) -> None:
         self._saving = plan
-        self._shell.changes.run([plan.change], tr("Saving…"), lambda _: tr("Saved the new text"))
+        if plan:
+            self._shell.changes.run([plan.change], tr("Saving…"), lambda _: tr("Saved the new text"))
+        else:
+            self.accept()
 
     def _refuse(self, reason: str) -> None:
         self.problem.setText(reason)
@@ -149,11 +164,11 @@ class EditDialog(Dialog):
             self._set_busy(False)
 
 
-def _plan(shell: Shell, make: Callable[[], Plan], then: Callable[[Plan], object]) -> None:
+def _plan(shell: Shell, make: Callable[[], T], then: Callable[[T], object], latest: str | None = None) -> None:
     def refuse(reason: str) -> None:
         tell(shell.window, tr("The history cannot be changed"), reason)
 
-    shell.jobs.run(lambda _: make(), then, failed=refuse, latest="history-plan")
+    shell.jobs.run(lambda _: make(), then, failed=refuse, latest=latest)
 
 
 def _bullets(lines: list[str]) -> QWidget:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction
 from dsh_companion.core.i18n import tr
 from dsh_companion.gui import theme
 from dsh_companion.gui.history.blocks import Target
-from dsh_companion.gui.history.outline_pane import icon_button
+from dsh_companion.gui.history.parts import icon_button
 from dsh_companion.gui.history.selection import Selection
 from dsh_companion.gui.history.transcript import Transcript
 from dsh_companion.gui.widgets import panel, row

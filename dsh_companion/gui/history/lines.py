@@ -1,40 +1,43 @@
-"""A list that stays quick at any length: a table asks a Python model only about the rows on screen."""
+"""The list behind the outline and the search hits, whose lines are painted by hand."""
 
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import QAbstractListModel, QItemSelection, QItemSelectionModel, QModelIndex, QRect, QRectF, Qt
+from PySide6.QtCore import QAbstractListModel, QItemSelection, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from dsh_companion.gui import theme
-from dsh_companion.gui.history.typesetting import fill, small_font
-from dsh_companion.gui.sessions.model import Index
+from dsh_companion.gui.history.parts import fill, small_font
+from dsh_companion.gui.tables import ROOT, FlatTable, Index
 from dsh_companion.gui.widgets import draw_line, tooltip
 
 T = TypeVar("T")
-_ROOT = QModelIndex()
 
 
-class LineList(QTableView, Generic[T]):
-    """A subclass paints its lines, and says what they read as. Each has room for two lines of text."""
+class LineList(FlatTable, Generic[T]):
+    """A subclass paints its lines, and says what they read as. Each has room for two lines of text.
+
+    `selection_changed`, by the user. `chosen`, with a line that the user has selected alone, or clicked again.
+    """
+
+    selection_changed = Signal()
+    chosen = Signal(object)
 
     def __init__(self, name: str) -> None:
-        super().__init__()
+        super().__init__(name)
         self.lines: list[T] = []
         self.small = small_font(self.font())
-        self.updating = False
+        self._updating = False
         self._model = _Model(self)
         self.setModel(self._model)
         self.setItemDelegate(_Delegate(self))
-        self.setAccessibleName(name)
-        self.setShowGrid(False)
-        self.setTabKeyNavigation(False)
-        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollMode(FlatTable.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.horizontalHeader().hide()
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height() + 18)
+        for signal in (self.selection_changed, self.clicked, self.activated):
+            signal.connect(self._choose)
 
     def paint_line(self, painter: QPainter, area: QRect, line: T) -> None:
         raise NotImplementedError
@@ -44,39 +47,45 @@ class LineList(QTableView, Generic[T]):
 
     @property
     def selected(self) -> list[T]:
-        spans = self.selectionModel().selection()
-        rows = {row for at in range(spans.count()) for row in range(spans.at(at).top(), spans.at(at).bottom() + 1)}
-        return [self.lines[row] for row in sorted(rows)]
+        return [self.lines[row] for row in self.selected_rows]
 
     def set_lines(self, lines: list[T]) -> None:
         """Not a reset, which would end a click that is under way and lose the scroll position."""
-        old, new, self.updating = len(self.lines), len(lines), True
+        old, new, self._updating = len(self.lines), len(lines), True
         if new > old:
-            self._model.beginInsertRows(_ROOT, old, new - 1)
+            self._model.beginInsertRows(ROOT, old, new - 1)
             self.lines = lines
             self._model.endInsertRows()
         elif new < old:
             self.selectionModel().clear()
-            self._model.beginRemoveRows(_ROOT, new, old - 1)
+            self._model.beginRemoveRows(ROOT, new, old - 1)
             self.lines = lines
             self._model.endRemoveRows()
-        self.lines, self.updating = lines, False
+        self.lines, self._updating = lines, False
         self.updateGeometries()
         self.viewport().update()
 
     def select_rows(self, rows: list[int]) -> None:
         """Without scrolling, and without counting as the user's choice."""
-        selection, flags, self.updating = QItemSelection(), QItemSelectionModel.SelectionFlag, True
-        chosen = set(rows)
-        firsts, lasts = ([row for row in rows if row + step not in chosen] for step in (-1, 1))
-        for first, last in zip(firsts, lasts, strict=True):
-            selection.select(self._model.index(first), self._model.index(last))
-        if self.currentIndex().row() not in chosen:
-            self.setAutoScroll(False)
-            self.selectionModel().setCurrentIndex(self._model.index(rows[0] if rows else -1), flags.NoUpdate)
-            self.setAutoScroll(True)
-        self.selectionModel().select(selection, flags.ClearAndSelect)
-        self.updating = False
+        current, self._updating = self.currentIndex().row(), True
+        self.set_selection(rows, current if current in rows else next(iter(rows), -1))
+        self._updating = False
+
+    def choose_first(self) -> None:
+        if self.lines:
+            self.setFocus()
+            self.scrollToTop()
+            self.select_rows([0])
+            self.selection_changed.emit()
+
+    def _choose(self) -> None:
+        if len(selected := self.selected) == 1:
+            self.chosen.emit(selected[0])
+
+    def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
+        super().selectionChanged(selected, deselected)
+        if not self._updating:
+            self.selection_changed.emit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """Painting from Python keeps the interpreter's lock, which each line would otherwise have to win back."""
@@ -104,7 +113,7 @@ class _Model(QAbstractListModel):
         super().__init__(view)
         self._view = view
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self._view.lines)
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:

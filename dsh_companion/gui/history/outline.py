@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from PySide6.QtCore import QItemSelection, QModelIndex, QRect, Qt, Signal
+from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 
 from dsh_companion.core.display import count_text, one_line, time_text
@@ -29,13 +29,12 @@ class Line(NamedTuple):
     icon: str = ""  # of a reply or a tool call
     opens: bool = False  # the first line of its exchange
 
+    @property
+    def target(self) -> Target:
+        return Target(self.number, self.entry)
+
 
 class Outline(LineList[Line]):
-    """`chosen`, with the `Target` of the one line that the user picked. `selection_changed`, by the user."""
-
-    chosen = Signal(object)
-    selection_changed = Signal()
-
     def __init__(self, reader: Reader) -> None:
         super().__init__(tr("Outline"))
         self._reader, self._current = reader, 0
@@ -44,8 +43,8 @@ class Outline(LineList[Line]):
         self._expanded: dict[int, list[Line]] = {}
         self._short_rows: list[int] = []
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.clicked.connect(self._choose)
-        self.doubleClicked.connect(self._toggle)
+        self.chosen.connect(self._remember)
+        self.doubleClicked.connect(lambda index: self._toggle(self.lines[index.row()]))
         reader.opened.connect(self._begin)
         reader.rows_changed.connect(self.show_rows)
         reader.outline_complete.connect(self._refresh_expanded)
@@ -119,13 +118,10 @@ class Outline(LineList[Line]):
         self._expanded, self._current = {}, 0
         self.show_rows()
 
-    def _choose(self, index: QModelIndex) -> None:
-        if [self.lines[index.row()]] == self.selected:
-            self._current = self.lines[index.row()].number
-            self.chosen.emit(Target(*self.lines[index.row()][:2]))
+    def _remember(self, line: Line) -> None:
+        self._current = line.number
 
-    def _toggle(self, index: QModelIndex) -> None:
-        line = self.lines[index.row()]
+    def _toggle(self, line: Line) -> None:
         if line.opens and self._expanded.pop(line.number, None) is None:
             self._expanded[line.number] = []
             self._reader.fetch(line.number, self._expand)
@@ -140,27 +136,23 @@ class Outline(LineList[Line]):
             self._expanded[shown.number] = lines
             self.show_rows()
 
-    def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
-        super().selectionChanged(selected, deselected)
-        if not self.updating:
-            self.selection_changed.emit()
-
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        index = self.indexAt(event.position().toPoint())
-        if index.isValid() and event.button() == Qt.MouseButton.LeftButton and event.position().x() < _EXPANDER + 10:
-            self._toggle(index)
+        at = self.indexAt(event.position().toPoint()).row()
+        on_the_left = event.button() == Qt.MouseButton.LeftButton and event.position().x() < _EXPANDER + 10
+        if on_the_left and at >= 0 and self.lines[at].opens:
+            self._toggle(self.lines[at])
         else:
             super().mousePressEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        before, key = self.currentIndex(), event.key()
-        if before.isValid() and key in (Qt.Key.Key_Left, Qt.Key.Key_Right):
-            if (key == Qt.Key.Key_Left) == (self.lines[before.row()].number in self._expanded):
-                self._toggle(before)
-            return
-        super().keyPressEvent(event)
-        if self.currentIndex().isValid() and (self.currentIndex() != before or key == Qt.Key.Key_Return):
-            self._choose(self.currentIndex())
+        at, key = self.currentIndex().row(), event.key()
+        if at < 0 or key not in (Qt.Key.Key_Left, Qt.Key.Key_Right):
+            super().keyPressEvent(event)
+        elif key == Qt.Key.Key_Left and not self.lines[at].opens:
+            opening = next(row for row in range(at, -1, -1) if self.lines[row].opens)
+            self.setCurrentIndex(self.model().index(opening, 0))
+        elif (key == Qt.Key.Key_Left) == (self.lines[at].number in self._expanded):
+            self._toggle(self.lines[at])
 
 
 def _children(shown: Shown) -> Iterator[Line]:

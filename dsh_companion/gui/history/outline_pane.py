@@ -4,28 +4,17 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QLineEdit, QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 
 from dsh_companion.core.catalog.search import search
 from dsh_companion.core.i18n import tr
-from dsh_companion.gui import theme
 from dsh_companion.gui.history.outline import Order, Outline
+from dsh_companion.gui.history.parts import icon_button
 from dsh_companion.gui.history.reader import Reader
 from dsh_companion.gui.shell import Shell
-from dsh_companion.gui.widgets import Handler, column, label, row, tooltip
+from dsh_companion.gui.widgets import column, label, row
 
 _FILTERING = "outline-filter"
-
-
-def icon_button(icon: str, name: str, clicked: Handler) -> QToolButton:
-    made = QToolButton()
-    made.setIcon(theme.icon(icon))
-    made.setAccessibleName(name)
-    made.setToolTip(tooltip(name))
-    made.setStyleSheet("QToolButton { padding: 2px }")
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    made.clicked.connect(lambda: clicked())  # noqa: PLW0108  (drops the signal's argument)
-    return made
 
 
 class OutlinePane(QWidget):
@@ -50,16 +39,17 @@ class OutlinePane(QWidget):
             action = group.addAction(self.orders.addAction(name, partial(self._sort, order)))
             action.setCheckable(True)
             action.setChecked(order == self.outline.order)
-        self._sorting = icon_button("arrow-up-down", tr("Sort the outline"), self.offer_orders)
-        top = row(self.filter, self._sorting, spacing=4, margins=(8, 8, 5, 4))
+        self.sort_button = icon_button("arrow-up-down", tr("Sort the outline"), self.offer_orders)
+        top = row(self.filter, self.sort_button, spacing=4, margins=(8, 8, 5, 4))
         self.setLayout(column(top, self.nothing, self.outline, spacing=0))
         self.setMinimumWidth(150)
         self.filter.textChanged.connect(self._filter)
+        self.filter.returnPressed.connect(self.outline.choose_first)
         reader.opened.connect(self.filter.clear)
         reader.outline_complete.connect(lambda: self._filter() if self.filter.text() else None)
 
     def offer_orders(self) -> None:
-        self.orders.popup(self._sorting.mapToGlobal(self._sorting.rect().bottomLeft()))
+        self.orders.popup(self.sort_button.mapToGlobal(self.sort_button.rect().bottomLeft()))
 
     def _sort(self, order: Order) -> None:
         self._shell.preferences.remember("outline-order", order)

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _CHARACTERS, _LINE_WEIGHT = 2000, 20  # a short line costs as much to lay out as this many more characters
-_LINE = re.compile(rf"[^\n]{{0,{_CHARACTERS}}}\n|[^\n]{{1,{_CHARACTERS}}}")
+# A whole line; else as much of it as ends in a space; else as much as fits.
+_UP_TO_MOST = f".{{1,{_CHARACTERS}}}"
+_LINE = re.compile(rf"\n|{_UP_TO_MOST}(?:\n|\Z)|.{{{_CHARACTERS // 2},{_CHARACTERS}}} |{_UP_TO_MOST}")
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ :|-]+\s*")
 
@@ -15,11 +17,11 @@ class Piece(NamedTuple):
     end: int  # in the whole text
 
 
-def plain_pieces(text: str, size: int = _CHARACTERS) -> Iterator[Piece]:
+def plain_pieces(text: str) -> Iterator[Piece]:
     start = weight = 0
     for line in _LINE.finditer(text):
         weight += len(line[0]) + _LINE_WEIGHT
-        if weight >= size or line.end() == len(text):
+        if weight >= _CHARACTERS or line.end() == len(text):
             yield Piece(text[start : line.end()], line.end())
             start, weight = line.end(), 0
 
@@ -36,7 +38,8 @@ def markdown_pieces(text: str) -> Iterator[Piece]:
         if weight >= (_CHARACTERS if between_paragraphs else 2 * _CHARACTERS) and not closes:
             yield Piece(lead + text[start : match.start()], match.start())
             start, weight, lead = match.start(), 0, reopening
-        weight += len(line) + _LINE_WEIGHT + (0 if fence else line.count("|") * _LINE_WEIGHT)
+        cells = 0 if fence else max(line.count("|"), reopening.count("|") // 2)  # a short row is filled up
+        weight += len(line) + _LINE_WEIGHT * (1 + cells)
         if closes or not (fence or line.strip()):
             fence = reopening = ""
         elif mark and not fence:

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QToolTip, QWidget
 from dsh_companion.core.display import one_line
 from dsh_companion.core.i18n import tr
 from dsh_companion.gui import theme
+from dsh_companion.gui.history.parts import fill, tint
 from dsh_companion.gui.history.reader import Reader
-from dsh_companion.gui.history.typesetting import fill, tint
 from dsh_companion.gui.history.wording import joined, moment_text, opening_text, standing_text
 
 _WIDTH, _PITCH, _FADING, _NOTCH = 20, 12, 4, 120

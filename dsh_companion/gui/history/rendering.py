@@ -13,7 +13,7 @@ from dsh_companion.core.dsh.events import Attachment
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.history.reading import Shown
 from dsh_companion.core.i18n import tr, trn
-from dsh_companion.core.markdown import code_style, markdown_html
+from dsh_companion.core.markdown import code_html, code_style, markdown_html
 from dsh_companion.gui.history.blocks import (
     CODE_PADDING,
     Block,
@@ -24,13 +24,16 @@ from dsh_companion.gui.history.blocks import (
     Part,
     entry_key,
     exchange_key,
+    stretch_key,
+    stretch_of,
 )
 from dsh_companion.gui.history.pictures import find_picture
-from dsh_companion.gui.history.pieces import markdown_pieces, plain_pieces
+from dsh_companion.gui.history.pieces import Piece, markdown_pieces, plain_pieces
 from dsh_companion.gui.history.wording import arguments_of, footer_text, moment_text, tool_brief
 
 _AT_FIRST, _WITH_EACH_CLICK = 16_000, 100_000  # characters
-_PROMPT_AT_FIRST = 1
+_PROMPT_AT_FIRST = 1  # which gives its first piece
+_MOST_CELLS = 600  # Qt stalls on a table with more
 _UNGROUPED_STEPS, _INDENT = 3, 20
 _CODE = re.compile(r'<pre class="code">.*?</pre>', re.DOTALL)
 
@@ -40,14 +43,27 @@ class _Thought(Entry):
 
 
 def render(shown: Shown, opened: Mapping[str, int], home: Home, dark: bool) -> Page:
-    """`opened` has, for the key of an entry, how many characters the user wants of it; 0 for one that they folded."""
+    """`opened` has what the user has unfolded and folded, by the keys of `blocks`."""
     return _Renderer(shown, opened, home, dark).page()
+
+
+def text_to_copy(shown: Shown, key: str) -> str:
+    """The whole text of that entry, or else of the opening prompt."""
+    match next((entry for entry in _in_order(shown) if _key(entry) == key), None):
+        case (
+            Prompt(text=text) | Reply(text=text) | _Thought(text=text) | Injected(text=text) | Compaction(summary=text)
+        ):
+            return text
+        case ToolUse() as tool:
+            return tool.output or tool.arguments
+    return next((prompt.text for prompt in shown.prompts), "")
 
 
 class _Renderer:
     def __init__(self, shown: Shown, opened: Mapping[str, int], home: Home, dark: bool) -> None:
         self._shown, self._opened, self._home, self._dark = shown, opened, home, dark
         self._all_open = bool(opened.get(exchange_key(shown.number)))
+        self._stretches = [(*stretch, end) for key, end in opened.items() if (stretch := stretch_of(key))]
         self._blocks, self._messages = list[Block](), list[Message]()
         self._entry, self._indent, self._count, self._struck = "", 0, 0, False
 
@@ -143,21 +159,40 @@ class _Renderer:
                 self._line("paperclip", attachment.name or tr("Attachment"), size_text(attachment.bytes))
 
     def _text(self, look: Look, text: str, at_first: int = _AT_FIRST, indent: int = 0) -> None:
-        wanted, text = max(at_first, self._opened.get(self._entry, 0)), text.rstrip()
-        for number, piece in enumerate(markdown_pieces(text) if look == "text" else plain_pieces(text)):
-            plain = f'<p class="{look}">{escape(piece.text.removesuffix(chr(10)))}</p>'
-            guess = 16 + 18 * (piece.text.count("\n") + 1 + len(piece.text) // 80)
-            html = self._markdown(piece.text) if look == "text" else plain
-            block = self._add(look, html, text=piece.text, indent=indent, height=guess)
-            if number and look != "text":
-                self._blocks[-2].continued, block.continues, block.gap = True, True, 0
-            if wanted <= piece.end < len(text):
-                rest = trn("{n} more character", "{n} more characters", len(text) - piece.end)
-                self._line("chevrons-down", tr("Show more"), rest, Click(self._entry, piece.end + _WITH_EACH_CLICK))
-                return
+        """Its beginning and the stretches that were asked for, with "Show more" in place of the rest."""
+        text, start, shown_to = text.rstrip(), 0, 0
+        wanted = [(first, last) for entry, first, last in self._stretches if entry == self._entry]
+        wanted.append((0, _WITH_EACH_CLICK if self._all_open else at_first))
+        for piece in markdown_pieces(text) if look == "text" else plain_pieces(text):
+            if all(last <= start for _, last in wanted):
+                break
+            if any(first < piece.end and start < last for first, last in wanted):
+                self._offer_more(shown_to, start)
+                self._piece(look, piece, indent, continues=0 < start == shown_to and look != "text")
+                shown_to = piece.end
+            start = piece.end
+        self._offer_more(shown_to, len(text))
+
+    def _piece(self, look: Look, piece: Piece, indent: int, continues: bool) -> None:
+        if look == "text":
+            html = self._markdown(piece.text)
+        else:  # Qt would take a carriage return for a second line break
+            html = f'<p class="{look}">' + escape(piece.text.replace("\r\n", "\n").removesuffix("\n")) + "</p>"
+        guess = 16 + 18 * (piece.text.count("\n") + 1 + len(piece.text) // 80)
+        block = self._add(look, html, text=piece.text, end=piece.end, indent=indent, height=guess)
+        if continues:
+            self._blocks[-2].continued, block.continues, block.gap = True, True, 0
+
+    def _offer_more(self, start: int, end: int) -> None:
+        if start < end:
+            rest = trn("{n} more character", "{n} more characters", end - start)
+            click = Click(stretch_key(self._entry, start), start + _WITH_EACH_CLICK)
+            self._line("chevrons-down", tr("Show more"), rest, click)
 
     def _markdown(self, text: str) -> str:
         html = markdown_html(text).replace("<table>", '<table class="data" cellspacing="0">')
+        if html.count("</td>") + html.count("</th>") > _MOST_CELLS:
+            html = code_html(text)
         boxed = rf'<table class="box" width="100%" cellspacing="0" cellpadding="{CODE_PADDING}"><tr><td>\g<0></table>'
         html, has_code = _CODE.subn(boxed, html)
         return f"<style>{code_style(self._dark)}</style>{html}" if has_code else html

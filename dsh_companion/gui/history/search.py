@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 
-from PySide6.QtCore import QItemSelection, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
@@ -16,7 +16,7 @@ from dsh_companion.core.progress import Progress
 from dsh_companion.gui import theme
 from dsh_companion.gui.history.blocks import Target, entry_key
 from dsh_companion.gui.history.lines import LineList, halves, write
-from dsh_companion.gui.history.typesetting import FOUND, fill
+from dsh_companion.gui.history.parts import FOUND, fill
 from dsh_companion.gui.history.wording import joined
 from dsh_companion.gui.shell import Shell
 from dsh_companion.gui.widgets import ElidedLabel, EmptyState, button, column, row
@@ -27,15 +27,9 @@ _MESSAGES, _TOOLS = "search-messages", "search-tools"
 
 
 class HitList(LineList[Hit]):
-    """`chosen`, with the hit that the user picked."""
-
-    chosen = Signal(object)
-
     def __init__(self) -> None:
         super().__init__(tr("Matching messages"))
         self.setSelectionMode(LineList.SelectionMode.SingleSelection)
-        for again in (self.clicked, self.activated):  # the selected hit, once the user has scrolled away from it
-            again.connect(lambda index: self.chosen.emit(self.lines[index.row()]))
 
     def text_of(self, line: Hit) -> str:
         return f"{line.session.name}\n{line.snippet}"
@@ -54,11 +48,6 @@ class HitList(LineList[Hit]):
         fill(painter, QRectF(lower.left() - 1, lower.top() + 1, width + 2, lower.height() - 2), FOUND, 3)
         write(painter, lower, match + after, colors.text)
 
-    def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
-        super().selectionChanged(selected, deselected)
-        for hit in [] if self.updating else self.selected:
-            self.chosen.emit(hit)
-
 
 class SearchPanel(QWidget):
     """`results_shown`, with the words, once their hits are in the list."""
@@ -70,15 +59,20 @@ class SearchPanel(QWidget):
         self._shell, self._open_at = shell, open_at
         self.words, self._limit, self._found = "", _FIRST_HITS, Found([], 0)
         self._asking = self._outdated = False
+        self._hits_are_for, self._opens_first = "", False
         self._tool_hits: list[Hit] | None = None  # until they are asked for
+        self._has_all_tool_hits = False
         self.hits, self.count, self._stack = HitList(), ElidedLabel("strong"), QStackedWidget()
         self.tools_button = button(tr("Search tool output"), self.search_tools, "link")
-        self.nothing = EmptyState("search-x", tr("No message matches"), tr("Try fewer words, or search tool output."))
+        self.nothing = EmptyState("search-x")
         self._stack.addWidget(self.hits)
         self._stack.addWidget(self.nothing)
         self.setLayout(column(row(self.count, None, self.tools_button, margins=(10, 6, 4, 2)), self._stack, spacing=0))
         self.hide()
         shell.sessions.list_area.addWidget(self)
+        in_order = shell.sessions.table, self.hits, self.tools_button, shell.sessions.tabs.tabBar()
+        for before, after in pairwise(in_order):  # else Tab would reach what is made last, last
+            QWidget.setTabOrder(before, after)
         self.hits.chosen.connect(self._open)
         self.hits.verticalScrollBar().valueChanged.connect(self._fetch_more)
         shell.search.returnPressed.connect(self._open_first)
@@ -88,6 +82,7 @@ class SearchPanel(QWidget):
         if (words := self._shell.search.text().strip()) == self.words:
             return
         self.words, self._limit, self._tool_hits, self._asking = words, _FIRST_HITS, None, False
+        self._hits_are_for, self._opens_first = "", False
         for latest in (_MESSAGES, _TOOLS):
             self._shell.jobs.supersede(latest)
         self.hits.select_rows([])
@@ -101,6 +96,7 @@ class SearchPanel(QWidget):
     def search_tools(self) -> None:
         shell, words, snapshot = self._shell, self.words, self._shell.live.snapshot
         self._tool_hits = found = list[Hit]()
+        self._has_all_tool_hits = False
 
         def work(progress: Progress) -> None:
             shown, shown_at = 0, time.monotonic()
@@ -118,7 +114,11 @@ class SearchPanel(QWidget):
             finally:
                 shell.jobs.on_gui_thread(self._show)
 
-        shell.jobs.run(work, label=tr("Searching tool output…"), latest=_TOOLS)
+        def done(_: None) -> None:
+            self._has_all_tool_hits = True
+            self._show()
+
+        shell.jobs.run(work, done, owner=self, label=tr("Searching tool output…"), latest=_TOOLS)
         self._show()
 
     def _refresh(self) -> None:
@@ -139,7 +139,7 @@ class SearchPanel(QWidget):
         self._shell.jobs.run(lambda _: ask(), partial(self._take, is_new), owner=self, latest=_MESSAGES)
 
     def _take(self, is_new: bool, found: Found) -> None:
-        self._found, self._asking = found, False
+        self._found, self._hits_are_for, self._asking = found, self.words, False
         if self.isHidden():
             self.show()
             area = self._shell.sessions.list_area
@@ -148,6 +148,8 @@ class SearchPanel(QWidget):
         if is_new:
             self.hits.scrollToTop()
         self.results_shown.emit(self.words)
+        if self._opens_first:
+            self._open_first()
         if self._outdated:
             self._ask()
 
@@ -164,15 +166,20 @@ class SearchPanel(QWidget):
         tools = trn("{n} tool call", "{n} tool calls", len(in_tools))
         if len(self._tool_hits or ()) == MOST_TOOL_HITS:
             tools = tr("the first {calls}", calls=tools)
+        elif not self._has_all_tool_hits:  # still running, or cancelled
+            tools = tr("{calls} so far", calls=tools)
         messages = trn("{n} message", "{n} messages", self._found.total)
         self.count.setText(joined(messages, "" if self._tool_hits is None else tools))
+        if not self.hits.lines:
+            more = tr("Try fewer words, or search tool output.") if self._tool_hits is None else tr("Try fewer words.")
+            self.nothing.set_text("search-x", tr("No message matches"), more)
         self._stack.setCurrentWidget(self.hits if self.hits.lines else self.nothing)
 
     def _open_first(self) -> None:
-        if self.words and self.hits.lines:
-            self.hits.setFocus()
-            self.hits.select_rows([0])
-            self._open(self.hits.lines[0])
+        """Enter may come before the hits do, while the list still has those of the words before."""
+        self._opens_first = self._hits_are_for != self.words
+        if not self._opens_first:
+            self.hits.choose_first()
 
     def _open(self, hit: Hit) -> None:
         self._open_at(hit.session, Target(hit.number, entry_key(hit.seq, hit.call_id), self.words, hit.span[1]))

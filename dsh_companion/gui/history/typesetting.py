@@ -1,5 +1,6 @@
 """Laying out and painting one block."""
 
+import re
 from functools import lru_cache
 from math import ceil
 from string import Template
@@ -26,11 +27,14 @@ from PySide6.QtGui import (
 from dsh_companion.core.resources import RESOURCES
 from dsh_companion.gui import theme
 from dsh_companion.gui.history.blocks import CODE_PADDING, Block, Look
+from dsh_companion.gui.history.parts import RADIUS, fill, small_font
 
 _PADDING: dict[Look, tuple[int, int]] = {"prompt": (12, 8), "code": (CODE_PADDING, CODE_PADDING), "line": (0, 3)}
-_ICON_ROOM, _RADIUS, _HEADING_HEIGHT, _THUMBNAIL, _TALLEST_PICTURE = 20, 9, 26, 220, 2000
+_ICON_ROOM, _HEADING_HEIGHT, _THUMBNAIL, _TALLEST_PICTURE = 20, 26, 220, 2000
 _MONOSPACE = ("Cascadia Mono", "Consolas", "Menlo", "DejaVu Sans Mono")
-FOUND = QColor(255, 196, 0, 100)  # behind the words that were searched for
+_NARROWEST_COLUMN = 70
+_TABLE = re.compile(r'<table class="data".*?</table>', re.DOTALL)
+_CELL = re.compile(r"<t[hd]\b[^>]*>(.*?)</t[hd]>", re.DOTALL)
 
 
 class Document(QTextDocument):
@@ -107,7 +111,7 @@ class Typesetter:
         painter.save()
         painter.setClipRect(box, Qt.ClipOperation.IntersectClip)
         if block.look in ("prompt", "code"):
-            beyond = box.adjusted(0, -_RADIUS * block.continues, 0, _RADIUS * block.continued)
+            beyond = box.adjusted(0, -RADIUS * block.continues, 0, RADIUS * block.continued)
             fill(painter, beyond, colors.selection if block.look == "prompt" and not block.struck else colors.panel)
         if block.icon:
             top = origin.y() + (QFontMetrics(self._font).height() - 14) / 2
@@ -137,7 +141,7 @@ class Typesetter:
         document.setDefaultStyleSheet(self._sheet)
         document.setDocumentMargin(0)
         document.setIndentWidth(22)
-        document.setHtml(html)
+        document.setHtml(_TABLE.sub(lambda table: _fitted(table, width), html))
         if struck:
             everything, format = QTextCursor(document), QTextCharFormat()
             format.setFontStrikeOut(True)
@@ -154,32 +158,21 @@ def is_code(frame: QTextFrame) -> bool:
     return isinstance(frame, QTextTable) and frame.format().cellPadding() == CODE_PADDING
 
 
-def small_font(font: QFont) -> QFont:
-    small = QFont(font)
-    small.setPointSizeF(max(8.25, font.pointSizeF() * 0.88))
-    return small
-
-
-def fill(painter: QPainter, area: QRectF, color: str | QColor, radius: float = _RADIUS) -> None:
-    painter.save()
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(color))
-    painter.drawRoundedRect(area, radius, radius)
-    painter.restore()
-
-
-def tint(color: str, strength: float) -> QColor:
-    made = QColor(color)
-    made.setAlphaF(strength)
-    return made
-
-
 def spanning(document: QTextDocument, start: int, end: int) -> QTextCursor:
     cursor, last = QTextCursor(document), document.characterCount() - 1
     cursor.setPosition(min(start, last))
     cursor.setPosition(min(end, last), QTextCursor.MoveMode.KeepAnchor)
     return cursor
+
+
+def _fitted(table: re.Match[str], width: int) -> str:
+    """Columns too narrow for a word cannot be read, so each row then becomes a list of its headings and cells."""
+    headings, *rows = (_CELL.findall(row) for row in table[0].split("</tr>")[:-1])
+    if not rows or len(headings) <= max(2, width // _NARROWEST_COLUMN):
+        return table[0]
+    line = '<tr><td class="muted" width="35%">{}</td><td>{}</td></tr>'
+    opening = '<table class="data" cellspacing="0" width="100%" style="margin-bottom: 18px">'
+    return "".join(opening + "".join(map(line.format, headings, row)) + "</table>" for row in rows)
 
 
 def _elide(document: Document, width: int) -> None:

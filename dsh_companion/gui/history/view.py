@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint, Qt, QUrl
-from PySide6.QtGui import QAction, QDesktopServices, QResizeEvent, QShowEvent
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QUrl
+from PySide6.QtGui import QAction, QDesktopServices, QFocusEvent, QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QMenu, QSplitter, QStackedWidget
 
 from dsh_companion.core.display import one_line
@@ -14,7 +14,9 @@ from dsh_companion.gui.dialogs import ask
 from dsh_companion.gui.history.blocks import Target
 from dsh_companion.gui.history.composer import Composer
 from dsh_companion.gui.history.floating import Floating
-from dsh_companion.gui.history.outline_pane import OutlinePane, icon_button
+from dsh_companion.gui.history.outline import Line
+from dsh_companion.gui.history.outline_pane import OutlinePane
+from dsh_companion.gui.history.parts import icon_button
 from dsh_companion.gui.history.rail import Rail
 from dsh_companion.gui.history.reader import Reader
 from dsh_companion.gui.history.transcript import Transcript
@@ -61,7 +63,6 @@ class HistoryView(QStackedWidget):
         self._splitter.setStretchFactor(1, 1)
         self.addWidget(self.empty)
         self.addWidget(self._splitter)
-        self.setFocusProxy(self.transcript)
 
     def _wire(self) -> None:
         shell, reader, transcript = self._shell, self.reader, self.transcript
@@ -72,19 +73,22 @@ class HistoryView(QStackedWidget):
         for changed in (reader.changed, reader.rows_changed):
             changed.connect(self._show_state)
         reader.changed.connect(lambda: reader.read_outline() if transcript.is_shown else None)
+        reader.changed.connect(self._describe)
         reader.rows_changed.connect(transcript.viewport().update)
         transcript.page_shown.connect(reader.read_outline)  # only now, since the two would share one interpreter
         transcript.current_changed.connect(self._follow_scrolling)
         transcript.pressed.connect(self._pick)
         transcript.link_clicked.connect(self._offer_link)
         transcript.session_clicked.connect(self._open_session)
-        self.outline.chosen.connect(self.go_to)
-        self.outline.selection_changed.connect(self._note_selection)
+        self.outline.chosen.connect(self._go_to_line)
+        self.outline.selection_changed.connect(shell.actions.update)
         self.rail.chosen.connect(lambda number: self.go_to(Target(number)))
         self.composer.sent.connect(transcript.go_to_end)
         self._splitter.splitterMoved.connect(lambda: shell.preferences.remember("outline-width", self.pane.width()))
         for area in (self.outline, transcript):
             area.customContextMenuRequested.connect(partial(self._pop_up, area))
+        for field in (self.pane.filter, self.composer.field):
+            field.installEventFilter(self)
 
     @property
     def picked(self) -> list[int]:
@@ -127,14 +131,18 @@ class HistoryView(QStackedWidget):
     def _note(self, target: Target) -> None:
         self.target, self.transcript.current = target, target.number
         self.rail.set_current(target.number)
-        page = self.reader.pages.get(target.number)  # a screen reader cannot read what is only painted
-        self.transcript.setAccessibleDescription("\n".join(one.text[:4000] for one in page.messages) if page else "")
+        self._describe()
         self.transcript.viewport().update()
         self._shell.actions.update()
 
-    def _note_selection(self) -> None:
-        selected = self.outline.selected
-        self._note(Target(*selected[0][:2]) if len(selected) == 1 else self.target)
+    def _describe(self) -> None:
+        """A screen reader cannot read what is only painted."""
+        messages = page.messages if (page := self.reader.pages.get(self.target.number)) else []
+        self.transcript.setAccessibleDescription("\n".join(message.text[:4000] for message in messages))
+
+    def _go_to_line(self, line: Line) -> None:
+        self.transcript.go_to(line.target)
+        self._note(line.target)
 
     def _follow_scrolling(self) -> None:
         """Scrolling to check a selection of several does not undo it."""
@@ -156,7 +164,7 @@ class HistoryView(QStackedWidget):
             self.facts.setText(
                 joined(
                     trn("{n} exchange", "{n} exchanges", self.reader.count),
-                    tr("{n} deleted", n=deleted) if deleted else "",
+                    tr("{n} deleted", n=f"{deleted:,}") if deleted else "",
                     tokens_text(tokens) if tokens and self.reader.has_tokens else "",
                     tr("Turn in progress") if session.summary.turn_is_open else "",
                 )
@@ -190,7 +198,7 @@ class HistoryView(QStackedWidget):
 
     def _offer_link(self, url: QUrl) -> None:
         """Encoded, so that neither look-alike letters nor a change of direction can disguise the address."""
-        address = one_line(bytes(url.toEncoded().data()).decode("ascii"), 2000)
+        address = one_line(bytes(url.toEncoded().data()).decode("ascii"), 900)
         host = url.host(QUrl.ComponentFormattingOption.FullyEncoded)
         heading = tr("Open a page on {host}?", host=one_line(host, 260)) if host else tr("Open this link?")
         lines = "\n".join(address[start : start + 60] for start in range(0, len(address), 60))
@@ -199,8 +207,20 @@ class HistoryView(QStackedWidget):
     def _pop_up(self, area: QAbstractScrollArea, at: QPoint) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addActions([action for action in self._actions.values() if action.isEnabled()])
+        menu.addActions(list(self._actions.values()))  # all, since some are enabled only once the exchange is read
         menu.popup(area.viewport().mapToGlobal(at))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """In a text field Ctrl+Backspace deletes a word, but Qt would leave it to "Delete exchange"."""
+        is_asked = event.type() == QEvent.Type.ShortcutOverride
+        if is_asked and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Backspace:
+            event.accept()
+            return True
+        return False
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """With a focus proxy instead, Tab would leap over the outline."""
+        self.transcript.setFocus()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.sync()

@@ -72,6 +72,8 @@ def footer_text(end: TurnEnd) -> str:
 
 def _duration_text(milliseconds: int) -> str:
     minutes, seconds = divmod(max(0, milliseconds) // 1000, 60)
+    if minutes >= 60:
+        return tr("{hours} h {minutes} min", hours=minutes // 60, minutes=minutes % 60)
     if minutes:
         return tr("{minutes} min {seconds} s", minutes=minutes, seconds=seconds)
     return tr("{seconds} s", seconds=seconds if seconds >= 10 else f"{max(0, milliseconds) / 1000:.1f}")

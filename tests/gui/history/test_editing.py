@@ -1,11 +1,14 @@
 import json
+import random
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QTextCursor
+from PySide6.QtGui import QGuiApplication, QTextCursor
 from PySide6.QtWidgets import QLineEdit
 
-from dsh_companion.gui.history.editor import Editor
+from dsh_companion.core.history.plan import MAX_TEXT_CHARACTERS
+from dsh_companion.gui.history.blocks import Target
+from dsh_companion.gui.history.editor import GOES_ON, Editor
 from tests.support.histories import Story, events_of
 from tests.support.homes import add_session, decoded, locked, new_log, sample_home
 from tests.support.real_dsh import wait_until
@@ -95,11 +98,60 @@ def test_a_refused_edit_keeps_what_was_typed(home, read):
     with locked(log.path.parent):
         view.driver.click("Save")
         view.driver.click("Cancel", view.driver.dialog("DSH is in the way"))
+    view.driver.press("Esc", dialog.editor)
+    view.driver.click("Cancel", view.driver.dialog("Discard your changes?"))
     assert (dialog.isVisible(), dialog.editor.text(), log.path.read_bytes()) == (True, "an hour's work", before)
     view.driver.click("Save", dialog)
     view.find("an hour's work")
     view.settle()
     assert b"an hour's work" in decoded(log.path)
+
+
+def test_a_message_past_the_limit_with_an_enormous_line_is_cut_down(home, read):
+    log, kept = new_log(home, "Paste", turns=0), "x" * 300_000 + "\r\nthe end"
+    log.exchange("y" * MAX_TEXT_CHARACTERS + "\r\n" + kept, "ok")
+    path = log.save(home)
+    view = read("Paste")
+    view.driver.choose("Edit prompt…")
+    editor = (dialog := view.driver.dialog("Edit the prompt")).editor
+    assert "saved whole" in view.driver.text_of(dialog)
+    view.wait(lambda: not editor.isReadOnly())
+    assert max(map(len, editor.toPlainText().split("\n"))) < 6000
+    cursor = editor.textCursor()
+    cursor.setPosition(editor.toPlainText().index("x"), QTextCursor.MoveMode.KeepAnchor)
+    cursor.removeSelectedText()
+    view.driver.click("Save")
+    view.find("Edited")
+    (prompt,) = (event["data"] for event in events_of(path) if event["type"] == "user/message")
+    assert prompt["content"] == [{"type": "text", "text": kept}]
+
+
+def test_a_session_that_changes_under_a_dialog(home, read, cli):
+    log = add_session(home, "Moving", turns=3)
+    view = read("Moving")
+    view.driver.choose("Edit reply…")
+    (dialog := view.driver.dialog("Edit the reply")).editor.insertPlainText("mine ")
+    for command, problem in ((("history", "delete", log.id, 3), "Restore it first"), (("delete", log.id), "session")):
+        assert cli(*command, "--yes").status == 0
+        dialog.problem.clear()
+        view.driver.click("Save", dialog)
+        view.wait(lambda problem=problem: problem in dialog.problem.text())
+        assert dialog.editor.text() == "mine Moving reply 3"
+    view.driver.click("Cancel", dialog)
+    view.driver.click("Discard", view.driver.dialog("Discard your changes?"))
+    view.wait(lambda: "No session selected" in view.driver.text_of(view.currentWidget()))
+
+
+def test_restores_in_quick_succession_are_all_made(home, read, cli):
+    log = add_session(home, "Quick", turns=3)
+    original = events_of(log.path)
+    assert cli("history", "delete", log.id, 2, 3, "--yes").status == 0
+    view = read("Quick")
+    for number in (2, 3):
+        view.go_to(Target(number))
+        view.driver.action("Restore exchange").trigger()
+    view.wait(lambda: view.struck == [])
+    assert events_of(log.path) == original
 
 
 def test_an_unclosed_turn_is_refused_with_the_reason(home, read):
@@ -129,6 +181,24 @@ def test_the_editor_keeps_the_lines_that_were_not_touched(qtbot):
     editor.moveCursor(QTextCursor.MoveOperation.End)
     qtbot.keyClick(editor, Qt.Key.Key_Return, Qt.KeyboardModifier.ShiftModifier)
     assert editor.text() == "a\r\nb\nc\u2029d\u00a0e\rf\r\n"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_typing_or_pasting_at_the_end_changes_nothing_else(seed, qtbot):
+    chance, short = random.Random(seed), ["", "", "same", GOES_ON, "😀\u00a0"]
+    long = ["x" * 4999 + GOES_ON, "字" * 5001, GOES_ON * 45_000]
+    lines = chance.choices(short * 4 + long, k=30)
+    given = "".join(line + chance.choice(["\n", "\r\n"]) for line in lines)
+    qtbot.addWidget(editor := Editor("text"))
+    editor.set_text(given)
+    qtbot.waitUntil(lambda: not editor.isReadOnly())
+    editor.moveCursor(QTextCursor.MoveOperation.End)
+    QGuiApplication.clipboard().setText(pasted := "z" * 12_000)
+    editor.paste()
+    assert editor.text() == given + pasted
+    assert editor.document().lastBlock().length() < 6000
+    editor.selectAll()
+    assert editor.createMimeDataFromSelection().text() == "\n".join([*lines, pasted])
 
 
 def test_beside_a_connected_dsh_follow_send_again_delete_and_undo(home, project, read, start_dsh, model):

@@ -5,7 +5,7 @@ import re
 import pytest
 from PySide6.QtCore import QPoint, Qt, QUrl, QVariantAnimation
 from PySide6.QtGui import QColor, QDesktopServices, QGuiApplication, QImage, QTextDocument
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtWidgets import QApplication, QToolTip
 
 from dsh_companion.core.dsh.attachments import image_path
 from dsh_companion.core.dsh.builder import ToolRun
@@ -54,6 +54,7 @@ def test_an_exchange_shows_its_parts_folded_and_browsing_writes_nothing(home, re
 
     view = read("Shop")
     assert view.lines == ["Fix the cart"]
+    assert view.transcript.accessibleDescription().startswith("Fix the cart\n**Fixed**")
     assert all(words in view.on_screen for words in ("Fixed List<T> in", "return total", "pytest -q", "report.xlsx"))
     assert re.search(r"took [\d.]+ s.*first token 0.\d s.*\d+ tok/s", view.on_screen)
     assert not any(words in view.on_screen for words in ("214 passed", "eureka", "Always use tabs"))
@@ -64,6 +65,9 @@ def test_an_exchange_shows_its_parts_folded_and_browsing_writes_nothing(home, re
     for fold, inside in (("bash", "214 passed"), ("Reasoning", "eureka"), ("Added context", "Always use tabs")):
         view.click(fold)
         assert view.find(inside).block.look != "prompt"
+        view.click(inside)
+        view.driver.choose("Copy")
+        view.wait(lambda inside=inside: clipboard().endswith(inside))
         view.click(fold)
         view.wait(lambda inside=inside: inside not in view.on_screen)
 
@@ -74,7 +78,7 @@ def test_an_exchange_shows_its_parts_folded_and_browsing_writes_nothing(home, re
 
     view.qtbot.mouseClick(view.transcript.viewport(), Qt.MouseButton.RightButton, pos=view.point_at("return"))
     view.driver.choose("Copy")
-    assert clipboard() == "return total"
+    view.wait(lambda: clipboard() == "return total")
 
     view.click("Check the totals")
     view.find("They add up")
@@ -97,7 +101,7 @@ def test_the_outline_filters_sorts_expands_jumps_and_copies(home, read):
     assert view.on_screen.strip().startswith("Long prompt 7")
     assert (view.transcript.flashed.number, view.transcript.flash.state()) == (7, QVariantAnimation.State.Running)
     view.driver.press("Ctrl+C", view.outline)
-    assert clipboard() == "Long prompt 7"
+    view.wait(lambda: clipboard() == "Long prompt 7")
     view.pick("Long prompt 8", "Long prompt 10")
     view.driver.choose("Copy")
     view.wait(lambda: clipboard() == "Long prompt 8\n\nLong prompt 10")
@@ -159,6 +163,17 @@ def test_scrolling_over_a_long_session_never_jumps_and_holds_few_exchanges(home,
     assert view.settle().on_screen.strip().startswith("prompt 1\n")
     view.qtbot.mouseClick(view.floating.to_end, LEFT)
     view.find("prompt 400")
+
+    view.outline.scrollToTop()
+    view.qtbot.mouseClick(view.outline.viewport(), Qt.MouseButton.RightButton, pos=QPoint(60, 10))
+    view.wait(view.driver.action("Edit prompt…").isEnabled)
+    view.click("prompt 2")
+    view.driver.press("End", transcript)
+    view.settle().qtbot.mouseClick(
+        transcript.viewport(), LEFT, Qt.KeyboardModifier.ShiftModifier, view.point_at("prompt 400", at_end=True)
+    )
+    view.driver.press("Ctrl+C", transcript)
+    view.wait(lambda: re.findall(r"prompt (\d+)", clipboard()) == [str(number) for number in range(2, 401)])
 
 
 def test_a_long_log_is_listed_before_its_tokens_are_counted(home, read, monkeypatch):
@@ -243,6 +258,49 @@ def test_huge_exchanges_are_folded_and_laid_out_in_small_pieces(home, read):
     view.find("file3")
 
 
+def test_wide_tables_and_windows_line_ends_stay_readable(home, read):
+    log = new_log(home, "Wide", turns=0)
+    log.exchange("Sparse", "|a" * 60 + "|\n" + "|-" * 60 + "|\n" + "x\n" * 400)
+    headings = "| Name | Type | Default | Required | Description | Since | Owner |\n" + "|-" * 7 + "|\n"
+    log.exchange("one\r\ntwo", headings + "| retries | int | 3 | no | How often | 1.2 | platform |")
+    log.save(home)
+    view = read("Wide")
+    assert view.words_of(view.find("two").block) == "one\ntwo"
+    assert "Description\nHow often\nSince\n1.2" in view.on_screen
+    assert max(block.html.count("</td>") for block in view.reader.pages[1].blocks) <= 600
+    view.driver.window.resize(2400, 720)
+    view.find("Name\nType\nDefault")
+
+
+def test_the_keys_alone_reach_every_part_and_unfold(home, read):
+    log = new_log(home, "Keys", turns=0)
+    log.exchange("word " * 500 + "\nthe tail", "Seen", [ToolRun("bash", {"command": "ls"}, "a.txt")])
+    log.save(home)
+    view = read("Keys")
+    shell, panel = view.driver.shell, view.feature.search
+    shell.search.insert("seen")
+    view.wait(panel.hits.isVisible)
+    view.driver.press("Tab")
+    reached = []
+    while (focused := QApplication.focusWidget()) is not view.driver.table:
+        reached.append(focused)
+        view.qtbot.keyClick(focused, Qt.Key.Key_Tab)
+    parts = [panel.hits, shell.sessions.tabs.tabBar(), view.pane.filter, view.outline, view.transcript]
+    assert (reached[0], [part for part in reached if part in parts]) == (panel.hits, parts)
+
+    for unfolded in ("a.txt", "the tail"):
+        assert unfolded not in view.settle().on_screen
+        for key in ("Left", "Return"):
+            view.driver.press(key, view.transcript)
+        view.find(unfolded)
+
+    view.driver.press("Return", view.pane.filter)
+    for key, line in (("Right", 0), ("Down", 1), ("Left", 0), ("Left", 0)):
+        view.driver.press(key, view.outline)
+        assert view.settle().outline.selected_rows == [line]
+    assert len(view.lines) == 1
+
+
 def test_only_images_from_the_store_are_loaded_and_a_link_asks_first(home, read, tmp_path, monkeypatch):
     outside = green_png(tmp_path / "outside.png")
     digest = hashlib.sha256(outside.read_bytes()).hexdigest()
@@ -286,7 +344,7 @@ def test_text_is_selected_across_messages(home, read):
     view.qtbot.mouseMove(viewport, end)
     view.qtbot.mouseRelease(viewport, LEFT, pos=end)
     view.driver.press("Ctrl+C", view.transcript)
-    assert clipboard() == "prompt 2\nPick reply 2"
+    view.wait(lambda: clipboard() == "prompt 2\nPick reply 2")
 
 
 def test_the_composer_recalls_whole_prompts_and_keeps_the_draft(home, read):
@@ -303,6 +361,18 @@ def test_the_composer_recalls_whole_prompts_and_keeps_the_draft(home, read):
     assert not view.composer.send_button.isEnabled()
     assert view.open("Other").composer.field.text() == ""
     assert view.open("Recall").composer.field.text() == "draft"
+
+    def press(key, text):
+        view.driver.press(key, field)
+        view.wait(lambda: field.text() == text)
+
+    press("Up", long)
+    press("Up", "Recall prompt 1")
+    press("Ctrl+Backspace", "Recall prompt ")
+    press("Down", long)
+    assert view.open("Other").open("Recall").composer.field.text() == "draft"
+    press("Up", long)
+    press("Up", "Recall prompt ")
 
 
 def test_torn_blank_and_odd_sessions_say_what_they_are(home, read):

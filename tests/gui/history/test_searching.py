@@ -1,3 +1,5 @@
+from PySide6.QtCore import Qt
+
 from dsh_companion.core.dsh.builder import ToolRun
 from tests.support.homes import add_session, new_log
 
@@ -30,6 +32,14 @@ def test_a_hit_opens_its_message_even_deep_in_folded_text(home, read):
     assert (view.driver.shell.sessions.only.id, view.transcript.flashed.number) == (log.id, 4)
     assert view.transcript.matches(view.find("鳄梨").block, view.transcript.flashed.words)
 
+    blocks = view.reader.pages[4].blocks
+    assert sum(len(block.text) for block in blocks) < 30_000, "what lies between the beginning and the hit is left out"
+    assert sum("Show more" in block.html for block in blocks) == 1
+
+    view.driver.shell.search.setText("other reply")
+    view.qtbot.keyClick(view.driver.shell.search, Qt.Key.Key_Return)  # before its hits are there
+    view.find("Other reply 1")
+
     assert snippets(type_in(view, "OTHER PROMPT")) == ["Other prompt 1"]
     assert type_in(view, "nowhere").nothing.isVisible()
     view.driver.press("Esc", view.driver.shell.search)
@@ -45,6 +55,7 @@ def test_tool_output_is_searched_on_request(home, read):
     panel = type_in(view, "quixo")
     assert snippets(panel) == []
     view.driver.click("Search tool output")
+    assert panel.count.text().endswith("so far")
     view.wait(lambda: panel.count.text().endswith("1 tool call"))
     view.driver.press("Return", view.driver.shell.search)
     assert 0 < view.point_at("Quixotrope").y() < view.transcript.height()
