@@ -19,6 +19,7 @@ from dsh_companion.core.dsh.storages import projection_path, title_record
 from dsh_companion.core.resources import RESOURCES
 
 _HOUR_MS = 3_600_000
+_in_use: set[Home] = set()
 
 
 class _Exchange(msgspec.Struct):
@@ -44,10 +45,17 @@ class _Story(msgspec.Struct):
 def demo_home() -> Iterator[Home]:
     with tempfile.TemporaryDirectory(prefix="dsh-demo-", ignore_cleanup_errors=True) as folder:
         home = build_demo(Path(folder).resolve())
+        _in_use.add(home)
         try:
             yield home
         finally:
+            _in_use.remove(home)
             files.remove(places.cache_folder(home))
+
+
+def is_demo(home: Home) -> bool:
+    """Whether it is thrown away at quit, with any work that a DSH has done in it."""
+    return home in _in_use
 
 
 def build_demo(folder: Path) -> Home:

@@ -1,6 +1,7 @@
 """The launcher: the draft to look over, and the button that starts the successor."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QUrl
@@ -8,6 +9,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QComboBox, QLineEdit, QProgressBar, QStackedWidget
 
 from dsh_companion.core.catalog.session import Session
+from dsh_companion.core.demo import is_demo
 from dsh_companion.core.display import count_text, one_line
 from dsh_companion.core.handoff import starting
 from dsh_companion.core.handoff.draft import MAX_GOAL_CHARACTERS, Draft, draft_packet
@@ -24,7 +26,7 @@ from dsh_companion.gui.shell import Shell
 from dsh_companion.gui.widgets import EmptyState, button, column, label, row
 
 
-class Launcher(Dialog):
+class HandoffLauncher(Dialog):
     def __init__(
         self, shell: Shell, session: Session, earlier_packet: Path | None, started: Callable[[Handoff], object]
     ) -> None:
@@ -32,6 +34,7 @@ class Launcher(Dialog):
         self._shell, self._started = shell, started
         self._draft: Draft | None = None
         self._starting = False
+        self._may_start_dsh = not is_demo(shell.home)
         self.editor: SectionEditor | None = None
         self._lay_out()
         self.resize(940, 620)
@@ -87,14 +90,13 @@ class Launcher(Dialog):
         self.goal.setEnabled(False)
 
     def _follow_host(self) -> None:
-        host = self._shell.live.host
-        if self._draft:
-            self._show_state()
-            if host and host.connected and self.preset.currentData() is None:
-                listing = self._shell.jobs.run
-                listing(
-                    lambda _: conversing.presets(host.bridge_for()), self._show_presets, failed=self._fail, owner=self
-                )
+        if not self._draft:
+            return
+        self._show_state()
+        if (host := self._shell.live.host) and host.connected and self.preset.currentData() is None:
+            self._shell.jobs.run(
+                lambda _: conversing.presets(host.bridge_for()), self._show_presets, failed=self._complain, owner=self
+            )
 
     def _show_presets(self, offered: list[Preset]) -> None:
         if self._draft and self.preset.currentData() is None:
@@ -113,17 +115,25 @@ class Launcher(Dialog):
         elif live.running:
             verb = tr("Copy prompt")
             note = tr("DSH is not connected, so you paste the prompt into a new session. It is watched from there.")
+        elif not self._may_start_dsh:
+            verb = tr("Copy prompt")
+            note = tr("The demo starts no DSH, since any work done in it would be thrown away when you quit.")
         else:
             verb = tr("Start DSH and hand off") if installed else tr("Start DSH and copy prompt")
             note = tr("DSH is not running. Start your “dsh web” from here, or open the desktop app yourself.")
         self.start_button.setText(verb)
         self.note.setText(tr("Starting…") if self._starting else note)
-        self._copy.setVisible(not live.running)
-        self._connect.setVisible(not live.connected and (live.running or not installed))
+        self._copy.setVisible(self._starts_dsh)
+        self._connect.setVisible(not installed if self._starts_dsh else live.running and not live.connected)
         self._bar.setVisible(not ready)
         self.preset.setEnabled(ready and live.connected)
-        for part in (self.start_button, self._copy, self._connect, self._stack):
-            part.setEnabled(ready or (part is self._stack and not self._starting))
+        self._stack.setEnabled(not self._starting)
+        for part in (self.start_button, self._copy, self._connect):
+            part.setEnabled(ready)
+
+    @property
+    def _starts_dsh(self) -> bool:
+        return self._may_start_dsh and not self._shell.live.running
 
     def _edited_draft(self) -> Draft:
         assert self._draft
@@ -139,19 +149,22 @@ class Launcher(Dialog):
             self.sizes.setText(tr("Packet: about {packet} tokens  ·  Old context: {context} tokens", **sizes))
 
     def _start(self) -> None:
-        if self._shell.live.running:
+        if not self._starts_dsh:
             self._hand_off()
             return
 
-        def signed_in(address: str) -> None:
-            QDesktopServices.openUrl(QUrl(address))  # approvals need DSH's page
+        def came_up(address: str) -> None:
+            """Even after Cancel: without this address, nobody could sign in to that DSH."""
+            QDesktopServices.openUrl(QUrl(address))
             self._shell.live.refresh()
-            self._hand_off()
+            if not job.cancelled:
+                self._hand_off()
 
         self._begin()
-        home = self._shell.home
-        self._job = self._shell.jobs.run(
-            lambda progress: launch.start_web(home, progress), signed_in, failed=self._fail, owner=self
+        self._job = job = self._shell.jobs.run(
+            partial(launch.start_web, self._shell.home),
+            came_up,
+            failed=lambda reason: job.cancelled or self._fail(reason),
         )
 
     def _hand_off(self) -> None:
@@ -179,10 +192,14 @@ class Launcher(Dialog):
     def _fail(self, reason: str) -> None:
         """The dialog stays, and with it the user's edits."""
         self._starting = False
-        self.problem.setText(reason)
-        self.problem.show()
+        self._complain(reason)
         self.dismiss_button.setEnabled(True)
         self._show_state()
+        self.focus_default()
+
+    def _complain(self, reason: str) -> None:
+        self.problem.setText(reason)
+        self.problem.show()
 
     def reject(self) -> None:
         if not self.dismiss_button.isEnabled():

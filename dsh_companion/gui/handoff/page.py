@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex
-from PySide6.QtGui import QAction, QIcon
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QStyledItemDelegate, QStyleOptionViewItem
 
 from dsh_companion.core.display import age_text
@@ -12,6 +12,7 @@ from dsh_companion.core.handoff.watchdog import Phase, Standing
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.gui import theme
 from dsh_companion.gui.frame.listing import Heading, ListingPage
+from dsh_companion.gui.handoff.view import Commands
 from dsh_companion.gui.widgets import EmptyState, action_button, column, label, row
 
 _STATE_COLUMN = 1
@@ -25,9 +26,9 @@ class _StateDelegate(QStyledItemDelegate):
 
 
 class HandoffsPage(ListingPage[str]):
-    """Its entries are the handoffs' names. The first four `actions` are buttons, and the last two links on the card."""
+    """Its entries are the handoffs' names."""
 
-    def __init__(self, actions: Sequence[QAction]) -> None:
+    def __init__(self, commands: Commands) -> None:
         headings = [Heading(tr("Session"), 260), Heading(tr("State"), 190), Heading(tr("Progress"))]
         advice = tr(
             "When a session grows long, select it and choose Hand off. A fresh one takes over its rules and tasks."
@@ -36,14 +37,17 @@ class HandoffsPage(ListingPage[str]):
             tr("Handoffs"),
             [*headings, Heading(tr("Started"), 120)],
             EmptyState("forward", tr("No handoffs yet"), advice),
-            *map(action_button, actions, (tr("Cancel"), tr("Retry…"), tr("Open packet"), tr("Open in DSH"))),
+            action_button(commands.cancel, tr("Cancel")),
+            action_button(commands.retry, tr("Retry…")),
+            action_button(commands.open_packet),
+            action_button(commands.open_in_dsh, tr("Open in DSH")),
         )
         self._standings: dict[str, Standing] = {}
         self.table.setSelectionMode(self.table.SelectionMode.SingleSelection)
         self.table.setItemDelegateForColumn(_STATE_COLUMN, _StateDelegate(self))
         self._sentence, self._packet = label(selectable=True), label(kind="muted", selectable=True)
-        self._copy = action_button(actions[4], tr("Copy prompt"), "link")
-        self._remove = action_button(actions[5], tr("Remove from list"), "link")
+        self._copy = action_button(commands.copy_prompt, tr("Copy prompt"), "link")
+        self._remove = action_button(commands.remove, tr("Remove from list"), "link")
         texts = column(self._sentence, self._packet, spacing=4)
         details = row(texts, self._copy, self._remove, margins=(14, 12, 10, 12))
         details.setStretch(0, 1)

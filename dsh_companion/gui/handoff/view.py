@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QDesktopServices, QGuiApplication
@@ -26,13 +26,21 @@ if TYPE_CHECKING:  # the core is imported by a job once the window is up, not at
 _PAGE = "handoffs"
 
 
+class Commands(NamedTuple):
+    cancel: QAction
+    retry: QAction
+    open_packet: QAction
+    open_in_dsh: QAction
+    copy_prompt: QAction
+    remove: QAction
+
+
 class Handoffs:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
         self._overseer: Overseer | None = None
         self._standings: dict[str, Standing] = {}
         self._problems: list[str] = []
-        self._covered: set[str] = set()
         self._page: HandoffsPage | None = None
         self._wanted: str | None = None  # to be selected as soon as it is listed
 
@@ -48,14 +56,14 @@ class Handoffs:
                 enabled=lambda: (chosen := self._selected()) and when(chosen.handoff),
             )
 
-        self._actions = [
+        self._commands = Commands(
             add(tr("Cancel handoff"), self._cancel, "Ctrl+.", "x", lambda one: not one.verdict),
             add(tr("Retry handoff…"), self._retry, "Ctrl+Shift+Y", "refresh-cw", self._can_retry),
             add(tr("Open packet"), self._open_packet, "Ctrl+Shift+P", "folder-open", lambda _: True),
             add(tr("Open successor in DSH"), self._open_in_dsh, "Ctrl+Shift+J", "external-link", self._can_open),
-            add(tr("Copy handoff prompt"), self.copy_prompt, "Ctrl+Alt+N", "copy", _awaits_paste),
+            add(tr("Copy handoff prompt"), self._copy_prompt, "Ctrl+Alt+N", "copy", _awaits_paste),
             add(tr("Remove handoff from list"), self._remove, "Ctrl+Alt+J", "trash-2", lambda one: one.verdict),
-        ]
+        )
         shell.actions.menus["dsh"].addSeparator()
         shell.pages.add(_PAGE, tr("Handoffs"), "forward", self._build)
         shell.live.ready.connect(lambda: shell.jobs.run(lambda _: self._new_overseer(), self._watch))
@@ -64,11 +72,11 @@ class Handoffs:
         shell.hooks.closing.connect(lambda: self._overseer and self._overseer.stop())
 
     def launch(self, session: Session, earlier_packet: Path | None = None) -> None:
-        from dsh_companion.gui.handoff.launcher import Launcher
+        from dsh_companion.gui.handoff.launcher import HandoffLauncher
 
-        Launcher(self._shell, session, earlier_packet, self._started).open()
+        HandoffLauncher(self._shell, session, earlier_packet, self._started).open()
 
-    def copy_prompt(self, handoff: "Handoff") -> None:
+    def _copy_prompt(self, handoff: "Handoff") -> None:
         from dsh_companion.core.handoff.starting import message_of
 
         def copy(message: str) -> None:
@@ -79,7 +87,7 @@ class Handoffs:
 
     def _started(self, handoff: "Handoff") -> None:
         if _awaits_paste(handoff):
-            self.copy_prompt(handoff)
+            self._copy_prompt(handoff)
         self._look_again()
         self._reveal(handoff)
 
@@ -128,19 +136,17 @@ class Handoffs:
 
     def _cover(self) -> None:
         """The tray's own notifications leave a successor's first turn to us."""
-        by_id, covered = self._shell.live.snapshot.by_id, self._shell.notifier.covered
-        covered -= self._covered
-        self._covered = {
+        by_id = self._shell.live.snapshot.by_id
+        self._shell.notifier.covered = {
             successor.id
             for one in self._standings.values()
             if (successor := by_id.get(one.handoff.successor or "")) and one.speaks_for(successor.summary)
         }
-        covered |= self._covered
 
     def _build(self) -> QWidget:
         from dsh_companion.gui.handoff.page import HandoffsPage
 
-        self._page = HandoffsPage(self._actions)
+        self._page = HandoffsPage(self._commands)
         self._page.selection_changed.connect(self._shell.actions.update)
         self._show()
         return self._page
@@ -151,6 +157,7 @@ class Handoffs:
             page.show_standings(self._standings, self._title, self._problems)
             if self._wanted in self._standings:
                 page.table.selectRow(page.entries.index(self._wanted))
+                page.table.setFocus()
                 self._wanted = None
 
     def _title(self, handoff: "Handoff") -> str:

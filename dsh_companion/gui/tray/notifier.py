@@ -25,7 +25,7 @@ class Notifier:
         self._clicked: Handler | None = None
         self.icon: QSystemTrayIcon | None = None
         self.covered: set[str] = set()
-        """Ids of the sessions for which a feature gives its own notifications."""
+        """Ids of the sessions whose notifications the Handoffs view gives."""
 
     def enter_tray(self) -> bool:
         """Whether there is a tray. One may appear after launch, as the desktop starts."""

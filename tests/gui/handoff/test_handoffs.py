@@ -1,9 +1,12 @@
 import shutil
+import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QDesktopServices, QGuiApplication, QTextCursor
+from shiboken6 import isValid
 
 from dsh_companion.core.display import now_ms
 from dsh_companion.core.handoff import packet, records
@@ -114,6 +117,9 @@ def test_a_pasted_prompt_is_picked_up_after_a_restart_and_announced_once(home, l
     open_launcher(window, "Cart")
     window.click("Copy prompt")
     message = window.wait(QGuiApplication.clipboard().text)
+    table = window.shell.pages.currentWidget().table
+    window.wait(table.isVisible)
+    assert window.window.focusWidget() is table  # not some button that a second Enter would press
     window.wait(lambda: states(window) == ["Waiting for the paste"])
     window.launcher.quit()
 
@@ -154,3 +160,39 @@ def test_a_failed_start_keeps_the_edits_and_leaving_asks(home, launch, monkeypat
     window.wait(lambda: "no longer exists" in window.text_of(launcher))
     assert not launcher.start_button.isEnabled()
     window.click("Cancel")
+
+
+@pytest.fixture
+def dsh_starts(monkeypatch):
+    """Records each start of `dsh web`, which ends once `ready` is set."""
+    starts = SimpleNamespace(homes=[], ready=threading.Event())
+
+    def start_web(home, _):
+        starts.homes.append(home)
+        starts.ready.wait(30)
+        return "http://127.0.0.1:1/?token=x"
+
+    monkeypatch.setattr("dsh_companion.core.host.launch.start_web", start_web)
+    yield starts
+    starts.ready.set()
+
+
+def test_the_demo_starts_no_dsh_whose_work_would_be_thrown_away(launch, dsh_starts, opened):
+    dsh_starts.ready.set()
+    window = launch(demo=True)
+    window.press("Return", open_launcher(window, "购物车重构").goal)
+    window.wait(lambda: window.shell.pages.current == "handoffs")
+    assert (dsh_starts.homes, opened, len(records.load_handoffs(window.shell.home)[0])) == ([], [], 1)
+
+
+def test_a_dsh_that_comes_up_after_cancel_is_still_opened_and_nothing_is_handed_off(home, launch, dsh_starts, opened):
+    workspace = Path(add_session(home, "Cart").header["cwd"])
+    window = launch()
+    launcher = open_launcher(window, "Cart")
+    window.click("Start DSH and copy prompt")
+    window.wait(lambda: dsh_starts.homes)
+    window.click("Cancel")
+    window.wait(lambda: not isValid(launcher))
+    dsh_starts.ready.set()
+    window.settle()
+    assert (len(opened), contents(workspace)) == (1, {})
