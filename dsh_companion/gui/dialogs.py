@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QListWidget, QPushButton, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QListWidget, QPushButton, QToolButton, QWidget
 
 from dsh_companion.core.i18n import tr, trn
+from dsh_companion.gui import theme
 from dsh_companion.gui.widgets import ButtonKind, Handler, button, column, label, row
 
 _MOST_LINES = 200
+_CHOOSER_ARROWS = {"backButton": "arrow-left", "forwardButton": "arrow-right", "toParentButton": "arrow-up"}
 
 
 class Dialog(QDialog):
@@ -40,10 +42,14 @@ class Dialog(QDialog):
         (self._verb if self._verb and self._verb.isEnabled() else self.dismiss_button).setFocus()
 
     def fit(self, width: int | None = None) -> None:
-        """Take the height that the content needs now."""
+        """Take the height that the content needs now. Qt would grow only downwards, and off a small screen."""
         if layout := self.layout():
             layout.activate()
         self.resize(width := width or self.width(), self.heightForWidth(width))
+        if self.isVisible() and (parent := self.parentWidget()):
+            screen, height = self.screen().availableGeometry(), self.frameGeometry().height()
+            centred = parent.window().frameGeometry().center().y() - height // 2
+            self.move(self.x(), max(screen.top(), min(centred, screen.top() + screen.height() - height)))
 
     def add_button(self, text: str, clicked: Handler, kind: ButtonKind = "", closes: bool = True) -> QPushButton:
         def press() -> None:
@@ -100,7 +106,11 @@ def file_chooser(parent: QWidget | None, caption: str, folder: str, mode: QFileD
     dialog = QFileDialog(parent, caption, folder)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setFileMode(mode)
-    # Qt's own Chinese lacks these two.
-    dialog.setLabelText(QFileDialog.DialogLabel.LookIn, tr("Look in:"))
+    # The rest mends Qt's own chooser, which stands in where the system has none.
+    dialog.setViewMode(QFileDialog.ViewMode.List)  # its columns are too narrow for their text
+    dialog.setLabelText(QFileDialog.DialogLabel.LookIn, tr("Look in:"))  # its Chinese lacks these two
     dialog.setLabelText(QFileDialog.DialogLabel.FileType, tr("Files of type:"))
+    for name, icon in _CHOOSER_ARROWS.items():  # they are black on dark
+        if arrow := dialog.findChild(QToolButton, name):
+            arrow.setIcon(theme.icon(icon))
     return dialog
