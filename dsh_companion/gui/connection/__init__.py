@@ -14,7 +14,7 @@ from dsh_companion.gui.widgets import Handler, button
 if TYPE_CHECKING:
     from dsh_companion.core.host.status import HostStatus
 
-_GHOST_MS = 2500  # a change under way looks the same for a moment
+_SETTLE_MS = 2500  # for a moment, a change under way looks like a leftover record
 
 
 def install(shell: Shell) -> None:
@@ -25,13 +25,8 @@ def install(shell: Shell) -> None:
                      enabled=lambda: not live.connected)  # fmt: skip
     add("dsh", tr("Disconnect…"), partial(_disconnect, shell), "Ctrl+Shift+K", icon="unplug",
         enabled=lambda: live.host and live.host.installed)  # fmt: skip
-    add(
-        "dsh",
-        tr("Clear leftover records"),
-        partial(_clear_leftovers, shell),
-        "Ctrl+Alt+L",
-        enabled=partial(_ghosts, shell),
-    )
+    add("dsh", tr("Clear leftover records"), partial(_clear_leftovers, shell), "Ctrl+Alt+L",
+        enabled=partial(_leftover_ids, shell))  # fmt: skip
     shell.actions.menus["dsh"].addSeparator()
     shell.changes.connection_wanted.connect(partial(connect, shell))
 
@@ -40,9 +35,9 @@ def install(shell: Shell) -> None:
     shell.status.left.addWidget(offer)
     live.host_changed.connect(lambda: offer.setVisible(live.running and not live.connected))
 
-    settled = QTimer(shell.window, singleShot=True, interval=_GHOST_MS)
+    settled = QTimer(shell.window, singleShot=True, interval=_SETTLE_MS)
     settled.timeout.connect(partial(_offer_clearing, shell))
-    for changed in (live.host_changed, live.snapshot_changed):
+    for changed in (live.host_changed, live.snapshot_changed, shell.jobs.changed):
         changed.connect(lambda: None if settled.isActive() else settled.start())
 
 
@@ -86,7 +81,7 @@ def _disconnect(shell: Shell) -> None:
     ask(shell.window, tr("Disconnect from DSH?"), text, tr("Disconnect"), go)
 
 
-def _ghosts(shell: Shell) -> list[str]:
+def _leftover_ids(shell: Shell) -> list[str]:
     """Sessions without a log that a connected DSH still holds, or has in a workspace."""
     host, snapshot = shell.live.host, shell.live.snapshot
     if not (host and host.connected):
@@ -95,16 +90,17 @@ def _ghosts(shell: Shell) -> list[str]:
 
 
 def _offer_clearing(shell: Shell) -> None:
-    ghosts = _ghosts(shell)
-    if not ghosts or any(job.label for job in shell.jobs.running):
+    if not (count := len(_leftover_ids(shell))):
         shell.banners.clear("leftovers")
+        return
+    if any(job.label for job in shell.jobs.running):  # its end brings another look
         return
     text = trn(
         "DSH still has a record of {n} session whose log is gone.",
         "DSH still has records of {n} sessions whose logs are gone.",
-        len(ghosts),
+        count,
     )
-    verb = trn("Clear leftover record", "Clear leftover records", len(ghosts))
+    verb = trn("Clear leftover record", "Clear leftover records", count)
     shell.banners.put("leftovers", text, (verb, partial(_clear_leftovers, shell)))
 
 
@@ -113,7 +109,7 @@ def _clear_leftovers(shell: Shell) -> None:
 
     shell.banners.clear("leftovers")
     shell.changes.run(
-        [LeftoverClearing(id=id, title=id) for id in _ghosts(shell)],
+        [LeftoverClearing(id=id, title=id) for id in _leftover_ids(shell)],
         tr("Telling DSH…"),
         lambda receipt: trn("Cleared {n} leftover record", "Cleared {n} leftover records", len(receipt.done)),
     )
