@@ -11,7 +11,7 @@ from dsh_companion.core.changes.receipt import Receipt
 from dsh_companion.core.history import plan as plans
 from dsh_companion.core.history.plan import Plan
 from dsh_companion.core.i18n import tr, trn
-from dsh_companion.gui.dialogs import Dialog, ask, line_list, tell
+from dsh_companion.gui.dialogs import Dialog, line_list, tell
 from dsh_companion.gui.history.blocks import Message
 from dsh_companion.gui.history.editor import GOES_ON, Editor, is_shown_in_parts
 from dsh_companion.gui.shell import Shell
@@ -114,6 +114,8 @@ class EditDialog(Dialog):
         if message.edited:
             self.add_button(tr("Revert to the original"), lambda: revert_text(shell, session, number, message))
         self._save_button = self.add_button(tr("Save"), self._save, "primary", closes=False)
+        self._discard_button = self.add_button(tr("Discard"), super().reject, closes=False)
+        self._discard_button.hide()
         self._save_button.setShortcut("Ctrl+Return")
         self._save_button.setEnabled(False)
         self.editor.textChanged.connect(lambda: self._save_button.setEnabled(self.editor.is_edited))
@@ -122,11 +124,14 @@ class EditDialog(Dialog):
         shell.jobs.refused.connect(self._refuse)
 
     def reject(self) -> None:
-        if self.editor.is_edited:
-            lost = tr("What you have typed here is not saved.")
-            ask(self, tr("Discard your changes?"), lost, tr("Discard"), super().reject, "danger")
-        else:
+        """Not with a second dialog: when two close at once, a window manager may leave the window without focus."""
+        if not self.editor.is_edited:
             super().reject()
+            return
+        self._say(tr("What you have typed here is not saved."))
+        self.dismiss_button.hide()
+        self._discard_button.show()
+        self._discard_button.setFocus()
 
     def _save(self) -> None:
         shell, message, text = self._shell, self._message, self.editor.text_for_job()
@@ -151,9 +156,12 @@ class EditDialog(Dialog):
         else:
             self.accept()
 
-    def _refuse(self, reason: str) -> None:
-        self.problem.setText(reason)
+    def _say(self, problem: str) -> None:
+        self.problem.setText(problem)
         self.problem.show()
+
+    def _refuse(self, reason: str) -> None:
+        self._say(reason)
         self._set_busy(False)
 
     def _finish(self, receipt: Receipt) -> None:

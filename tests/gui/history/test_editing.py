@@ -99,7 +99,7 @@ def test_a_refused_edit_keeps_what_was_typed(home, read):
         view.driver.click("Save")
         view.driver.click("Cancel", view.driver.dialog("DSH is in the way"))
     view.driver.press("Esc", dialog.editor)
-    view.driver.click("Cancel", view.driver.dialog("Discard your changes?"))
+    assert "not saved" in dialog.problem.text()
     assert (dialog.isVisible(), dialog.editor.text(), log.path.read_bytes()) == (True, "an hour's work", before)
     view.driver.click("Save", dialog)
     view.find("an hour's work")
@@ -138,7 +138,7 @@ def test_a_session_that_changes_under_a_dialog(home, read, cli):
         view.wait(lambda problem=problem: problem in dialog.problem.text())
         assert dialog.editor.text() == "mine Moving reply 3"
     view.driver.click("Cancel", dialog)
-    view.driver.click("Discard", view.driver.dialog("Discard your changes?"))
+    view.driver.click("Discard", dialog)
     view.wait(lambda: "No session selected" in view.driver.text_of(view.currentWidget()))
 
 
