@@ -164,7 +164,7 @@ class HandoffLauncher(Dialog):
         self._job = job = self._shell.jobs.run(
             partial(launch.start_web, self._shell.home),
             came_up,
-            failed=lambda reason: job.cancelled or self._fail(reason),
+            failed=lambda reason: None if job.cancelled else self._fail(reason),
         )
 
     def _hand_off(self) -> None:
