@@ -107,7 +107,19 @@ class HandoffLauncher(Dialog):
             self._show_state()
 
     def _show_state(self) -> None:
-        live, ready = self._shell.live, self._draft is not None and not self._starting
+        ready = self._draft is not None and not self._starting
+        self._bar.setVisible(not ready)
+        self._stack.setEnabled(not self._starting)
+        self.preset.setEnabled(ready and self._shell.live.connected)
+        for part in (self.start_button, self._copy, self._connect):
+            part.setEnabled(ready)
+        if self._starting:  # DSH's state changes as it comes up, but the buttons keep their words
+            self.note.setText(tr("Starting…"))
+        else:
+            self._offer_what_dsh_allows()
+
+    def _offer_what_dsh_allows(self) -> None:
+        live = self._shell.live
         installed = bool(live.host and live.host.installed)
         if live.connected:
             verb = tr("Start successor")
@@ -122,14 +134,9 @@ class HandoffLauncher(Dialog):
             verb = tr("Start DSH and hand off") if installed else tr("Start DSH and copy prompt")
             note = tr("DSH is not running. Start your “dsh web” from here, or open the desktop app yourself.")
         self.start_button.setText(verb)
-        self.note.setText(tr("Starting…") if self._starting else note)
+        self.note.setText(note)
         self._copy.setVisible(self._starts_dsh)
         self._connect.setVisible(not installed if self._starts_dsh else live.running and not live.connected)
-        self._bar.setVisible(not ready)
-        self.preset.setEnabled(ready and live.connected)
-        self._stack.setEnabled(not self._starting)
-        for part in (self.start_button, self._copy, self._connect):
-            part.setEnabled(ready)
 
     @property
     def _starts_dsh(self) -> bool:

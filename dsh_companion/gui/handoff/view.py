@@ -168,8 +168,8 @@ class Handoffs:
         return self._page.chosen if self._page and self._shell.pages.current == _PAGE else None
 
     def _reveal(self, handoff: "Handoff") -> None:
+        self._shell.pages.open(_PAGE)  # first, since only a page in the window can take the focus
         self._wanted = handoff.name
-        self._shell.pages.open(_PAGE)
         self._show()
 
     def _cancel(self, handoff: "Handoff") -> None:

@@ -75,6 +75,7 @@ def test_start_cancel_retry_and_open_beside_the_real_dsh(home, launch, start_dsh
     assert launcher.sizes.text() != before
     window.qtbot.keyClick(launcher.goal, Qt.Key.Key_Return)
     window.wait(lambda: notified)
+    assert window.window.focusWidget() is window.shell.pages.currentWidget().table  # and not on Cancel
     assert states(window) == ["Waiting for you"]
     (first,), _ = records.load_handoffs(home)
     assert dsh.request("session/projections", sessionId=first.successor)["values"]["agentPreset"] == "cordis"
