@@ -1,17 +1,16 @@
 """A table whose rows can be ticked. It only shows the ticks: its owner keeps them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtCore import QAbstractTableModel, Qt, Signal
+from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent
+from PySide6.QtWidgets import QHeaderView
 
 from dsh_companion.gui import theme
+from dsh_companion.gui.tables import ROOT, FlatTable, Index
 from dsh_companion.gui.widgets import tooltip
 
-_Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
 _Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
 
 
@@ -30,16 +29,16 @@ class _Rows(QAbstractTableModel):
         self.count = 0
         self.row_at: Callable[[int], Row] = list[Row]().__getitem__
 
-    def rowCount(self, parent: _Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else self.count
 
-    def columnCount(self, parent: _Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else 3
 
-    def flags(self, index: _Index) -> Qt.ItemFlag:
+    def flags(self, index: Index) -> Qt.ItemFlag:
         return Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsUserCheckable
 
-    def data(self, index: _Index, role: int = 0) -> Any:
+    def data(self, index: Index, role: int = 0) -> Any:
         column = index.column()
         match role:
             case _Role.DisplayRole:
@@ -56,30 +55,26 @@ class _Rows(QAbstractTableModel):
                 return QColor(colors.warning if row.warning and column == 1 else plain)
         return None
 
-    def setData(self, index: _Index, value: Any, role: int = 0) -> bool:
+    def setData(self, index: Index, value: Any, role: int = 0) -> bool:
         self.toggled.emit([index.row()])
         return True
 
 
-class Checklist(QTableView):
+class Checklist(FlatTable):
     """`toggled`, with the rows whose box was clicked or that Space was pressed on."""
 
     toggled = Signal(object)
 
     def __init__(self, name: str, remark_width: int) -> None:
-        super().__init__()
+        super().__init__(name)
         self._rows = _Rows()
         self._rows.toggled.connect(self.toggled)
         self.setModel(self._rows)
-        self.setAccessibleName(name)
-        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.setStyleSheet("QTableView::item { padding: 0 6px; border: none; }"
-                           f"QTableView::item:selected {{ background: {theme.colors().selection}; }}")  # fmt: skip
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 16)
+        self.setStyleSheet(
+            "QTableView::item { padding: 0 6px; border: none; }"
+            f"QTableView::item:selected {{ background: {theme.colors().hover}; }}"
+            f"QTableView::item:selected:active {{ background: {theme.colors().selection}; }}"
+        )
         header, letter = self.horizontalHeader(), self.fontMetrics().horizontalAdvance("0")
         header.hide()
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -99,11 +94,12 @@ class Checklist(QTableView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space:
-            self.toggled.emit(self._selected_rows())
+            self.toggled.emit(self.selected_rows)
         else:
             super().keyPressEvent(event)
 
-    def _selected_rows(self) -> Sequence[int]:
-        spans = self.selectionModel().selection()
-        rows = [row for at in range(spans.count()) for row in range(spans.at(at).top(), spans.at(at).bottom() + 1)]
-        return rows or [row for row in [self.currentIndex().row()] if row >= 0]
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """The selection is all that shows where the focus is, and what Space would tick."""
+        super().focusInEvent(event)
+        if event.reason() != Qt.FocusReason.MouseFocusReason and not self.selected_rows:
+            self.selectRow(max(0, self.currentIndex().row()))

@@ -1,7 +1,7 @@
 """The Clean up view."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QAction, QShowEvent
@@ -16,10 +16,11 @@ from dsh_companion.core.host.status import look
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.core.progress import Progress
 from dsh_companion.gui.cleanup import PLACE
-from dsh_companion.gui.cleanup.picture import KindBar, WorkspaceMap
+from dsh_companion.gui.cleanup.picture import ShareBar, WorkspaceBar
 from dsh_companion.gui.cleanup.review import Review
 from dsh_companion.gui.dialogs import Dialog
 from dsh_companion.gui.jobs import Job
+from dsh_companion.gui.page import Page, card
 from dsh_companion.gui.sessions.scope import workspace_scope
 from dsh_companion.gui.widgets import EmptyState, action_button, button, column, label, panel, row
 
@@ -29,26 +30,30 @@ if TYPE_CHECKING:
 _PAUSE_MS = 1500  # a running turn changes the home many times a second
 
 
-class CleanupPage(QWidget):
+class _Plan(NamedTuple):
+    changes: list[Change]
+    bytes: int
+    sorts: Counter[str]  # of the things that go
+    cautions: Counter[str]  # that the user has overruled
+
+
+class CleanupPage(Page):
     def __init__(self, shell: "Shell", suggesting: QAction, sweeping: QAction) -> None:
         super().__init__()
         self._shell = shell
         self._job: Job | None = None
         self.suggested: set[str] = set()
-        self.kinds, self.workspaces = KindBar(tr("By kind")), WorkspaceMap(tr("By workspace"))
+        self.kinds, self.workspaces = ShareBar(tr("By kind")), WorkspaceBar(tr("By workspace"))
         self.review = Review(shell.preferences.recall(PLACE, Criteria, Criteria()))
-        self._subtitle, self._ticks = label(kind="muted"), label(kind="muted", wrap=False)
+        self._ticks = label(kind="muted", wrap=False)
         self._retry = button(tr("Look again"), self._look)
         self._waiting = EmptyState("brush-cleaning", "", "", self._retry)
         self._stack = QStackedWidget()
         self._stack.addWidget(self._waiting)
-        pictures = row(_card(self.kinds), _card(self.workspaces), spacing=14)
+        pictures = row(_titled(self.kinds), _titled(self.workspaces), spacing=14)
         self._stack.addWidget(panel(column(pictures, self.review, spacing=14)))
         buttons = action_button(suggesting), action_button(sweeping, tr("Move to Trash…"), "primary")
-        top = row(column(label(tr("Clean up"), "heading"), self._subtitle, spacing=2), self._ticks, *buttons)
-        top.setStretch(0, 1)
-        self.setLayout(column(top, self._stack, spacing=12, margins=(22, 18, 22, 8)))
-        self.setFocusProxy(self.review)
+        self.lay_out(tr("Clean up"), [self._ticks, *buttons], self._stack, self.review.groups)
 
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._look_if_due)
@@ -70,8 +75,7 @@ class CleanupPage(QWidget):
     def ask_to_sweep(self) -> None:
         found, keys = self.review.survey, set(self.ticked)
         assert found
-        self._shell.jobs.run(lambda _: (found.changes(keys), _summary(found, keys)),
-                             lambda planned: self._ask(*planned), owner=self, latest="cleanup-plan")  # fmt: skip
+        self._shell.jobs.run(lambda _: _plan(found, keys), self._ask, owner=self, latest="cleanup-plan")
 
     def showEvent(self, event: QShowEvent) -> None:
         self._look()
@@ -118,7 +122,7 @@ class CleanupPage(QWidget):
         suggested = size_text(found.size(self.suggested))
         parts = [tr("{size} in all", size=size_text(space.bytes))]
         parts += [tr("{size} can go without losing a conversation", size=suggested)] if self.suggested else []
-        self._subtitle.setText(" · ".join(parts))
+        self.subtitle.setText(" · ".join(parts))
         self._shell.pages.set_badge(PLACE, suggested if self.suggested else "")
         self.kinds.show_shares(space.kinds)
         self.workspaces.show_shares(space.workspaces)
@@ -137,38 +141,33 @@ class CleanupPage(QWidget):
             if group.path == folder:
                 self._shell.pages.open(workspace_scope(group))
 
-    def _ask(self, changes: list[Change], summary: tuple[str, list[str], list[str]]) -> None:
+    def _ask(self, plan: _Plan) -> None:
         def did(receipt: Receipt) -> str:
             return tr("Moved {size} to Trash", size=size_text(receipt.bytes))
 
         def sweep() -> None:
             self.review.tick(set())
-            self._shell.changes.run(changes, tr("Cleaning up…"), did)
+            self._shell.changes.run(plan.changes, tr("Cleaning up…"), did)
 
-        heading, lines, warnings = summary
-        dialog = Dialog(self._shell.window, heading)
-        dialog.body.addWidget(label("\n".join(lines)))
-        if warnings:
-            dialog.body.addWidget(label("\n".join(warnings), "warning"))
+        dialog = Dialog(self._shell.window, tr("Move {size} to Trash?", size=size_text(plan.bytes)))
+        dialog.body.addWidget(label(_tally(plan.sorts)))
+        if plan.cautions:
+            dialog.body.addWidget(label(_tally(plan.cautions), "warning"))
         dialog.body.addWidget(label(tr("You can undo this. The space is freed when you empty the Trash."), "muted"))
         dialog.add_button(tr("Move to Trash"), sweep, "primary")
         dialog.open()
 
 
-def _summary(found: Survey, keys: set[str]) -> tuple[str, list[str], list[str]]:
-    """A heading, a line for each sort of thing, and one for each caution that the user has overruled."""
+def _plan(found: Survey, keys: set[str]) -> _Plan:
     ticked, titles = found.ticked(keys), {group.kind: group.title for group in found.groups}
     sorts = Counter(tr("Sessions, with their subagents") if kind.takes_sessions else titles[kind] for kind, _ in ticked)
     cautions = Counter(candidate.caution for _, candidate in ticked if candidate.caution)
-    lines, warnings = (
-        [tr("{name}: {count}", name=name, count=f"{count:,}") for name, count in counts.items()]
-        for counts in (sorts, cautions)
-    )
-    return tr("Move {size} to Trash?", size=size_text(found.size(keys))), lines, warnings
+    return _Plan(found.changes(keys), found.size(keys), sorts, cautions)
 
 
-def _card(picture: QWidget) -> QFrame:
-    card = QFrame()
-    card.setProperty("kind", "card")
-    card.setLayout(column(label(picture.accessibleName(), "strong"), picture, margins=(14, 10, 14, 10)))
-    return card
+def _tally(counts: Counter[str]) -> str:
+    return "\n".join(tr("{name}: {count}", name=name, count=f"{count:,}") for name, count in counts.items())
+
+
+def _titled(picture: QWidget) -> QFrame:
+    return card(column(label(picture.accessibleName(), "strong"), picture, margins=(14, 10, 14, 10)))

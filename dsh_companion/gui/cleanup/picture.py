@@ -1,6 +1,6 @@
-"""Where the space goes: a bar by kind, and a map by workspace."""
+"""Where the space goes: a bar of shares, and a legend that names each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEvent
@@ -10,102 +10,82 @@ from dsh_companion.core.cleanup.space import Share
 from dsh_companion.core.display import one_line, size_text
 from dsh_companion.core.i18n import trn
 from dsh_companion.gui import theme
-from dsh_companion.gui.widgets import tooltip
+from dsh_companion.gui.widgets import draw_line, tooltip
 
-_KIND_COLORS = ("#4f6df2", "#9dafff", "#e0a23c", "#38b2a3", "#a477dd", "#e2799b", "#939aa8")  # in `Space.kinds`' order
-_BAR_HEIGHT, _LEGEND_ROWS, _MOST_TILES = 22, 4, 6
-_LEFT, _RIGHT = (
-    side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
-)
+_GREY = "#939aa8"
+_KIND_COLORS = ("#4f6df2", "#9dafff", "#e0a23c", "#38b2a3", "#a477dd", "#e2799b", _GREY)  # in `Space.kinds`' order
+_WORKSPACE_COLORS = ("#3553d6", "#4f6df2", "#6882f6", "#8198fa", "#9dafff", "#b3c1ff", "#c9d3ff", _GREY)
+_BAR_HEIGHT, _LEGEND_TOP, _LEGEND_ROWS, _COLUMN_GAP = 22, 32, 4, 24
 
 
-class _Picture(QWidget):
-    def __init__(self, name: str) -> None:
+class ShareBar(QWidget):
+    def __init__(self, name: str, colors: Sequence[str] = _KIND_COLORS) -> None:
         super().__init__()
         self.shares: Sequence[Share] = []
-        self._line = self.fontMetrics().height() + 5
+        self._colors, self._line = colors, self.fontMetrics().height() + 5
+        self._hovered: Share | None = None
         self.setAccessibleName(name)
-        self.setFixedHeight(_BAR_HEIGHT + 10 + _LEGEND_ROWS * self._line)
+        self.setFixedHeight(_LEGEND_TOP + _LEGEND_ROWS * self._line)
 
     def show_shares(self, shares: Sequence[Share]) -> None:
         self.shares = shares
         self.setAccessibleDescription("; ".join(map(_in_words, shares)))
         self.update()
 
-    def _write(self, painter: QPainter, area: QRectF, text: str, color: str, align: Qt.AlignmentFlag = _LEFT) -> None:
-        painter.setPen(QColor(color))
-        painter.drawText(
-            area, align, self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(area.width()))
-        )
+    def places(self) -> list[tuple[Share, QRectF, QRectF]]:
+        """Each share, with its segment of the bar and its line in the legend."""
+        total, half = sum(share.bytes for share in self.shares) or 1, (self.width() - _COLUMN_GAP) / 2
+        placed, left = [], 0.0
+        for number, share in enumerate(self.shares):
+            column, row = divmod(number, _LEGEND_ROWS)
+            segment = QRectF(left, 0, self.width() * share.bytes / total, _BAR_HEIGHT)
+            entry = QRectF(column * (half + _COLUMN_GAP), _LEGEND_TOP + row * self._line, half, self._line)
+            placed.append((share, segment, entry))
+            left = segment.right()
+        return placed
 
-
-class KindBar(_Picture):
     def paintEvent(self, event: QPaintEvent) -> None:
-        colors, total = theme.colors(), sum(share.bytes for share in self.shares)
-        outline, left, half = QPainterPath(), 0.0, (self.width() - 24) / 2
-        outline.addRoundedRect(QRectF(0, 0, self.width(), _BAR_HEIGHT), 6, 6)
+        bar = _rounded(QRectF(0, 0, self.width(), _BAR_HEIGHT), 6)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            if not total:
-                painter.fillPath(outline, QColor(colors.border))
-            for number, (share, color) in enumerate(zip(self.shares, _KIND_COLORS, strict=False)):
-                width, segment = self.width() * share.bytes / (total or 1), QPainterPath()
-                segment.addRect(left, 0, width - min(1.5, width / 3), _BAR_HEIGHT)
-                painter.fillPath(outline.intersected(segment), QColor(color))
-                left += width
-                column, row = divmod(number, _LEGEND_ROWS)
-                entry, dot = (
-                    QRectF(column * (half + 24), _BAR_HEIGHT + 10 + row * self._line, half, self._line),
-                    QPainterPath(),
-                )
-                dot.addRoundedRect(QRectF(entry.left(), entry.center().y() - 4.5, 9, 9), 3, 3)
-                painter.fillPath(dot, QColor(color))
-                size = size_text(share.bytes) if share.bytes else "–"
-                self._write(painter, entry, size, colors.muted, _RIGHT)
-                name_area = entry.adjusted(16, 0, -self.fontMetrics().horizontalAdvance(size) - 6, 0)
-                self._write(painter, name_area, share.title, colors.text if share.bytes else colors.muted)
+            if not any(share.bytes for share in self.shares):
+                painter.fillPath(bar, QColor(theme.colors().border))
+            for (share, segment, entry), color in zip(self.places(), self._colors, strict=False):
+                parted = segment.adjusted(0, 0, -min(1.5, segment.width() / 3), 0)
+                painter.fillPath(bar.intersected(_rounded(parted, 0)), QColor(color))
+                painter.fillPath(_rounded(QRectF(entry.left(), entry.center().y() - 4.5, 9, 9), 3), QColor(color))
+                self._write(painter, share, entry.adjusted(16, 0, 0, 0))
+
+    def _write(self, painter: QPainter, share: Share, area: QRectF) -> None:
+        colors, metrics, size = theme.colors(), self.fontMetrics(), size_text(share.bytes) if share.bytes else "–"
+        room = int(area.width()) - metrics.horizontalAdvance(size) - 6
+        painter.setPen(QColor(colors.muted))
+        draw_line(painter, area, size, Qt.AlignmentFlag.AlignRight)
+        if share.bytes:
+            painter.setPen(QColor(colors.accent if share == self._hovered and share.key else colors.text))
+        draw_line(painter, area, metrics.elidedText(one_line(share.title), Qt.TextElideMode.ElideRight, room))
 
 
-class WorkspaceMap(_Picture):
-    """Each tile's area is its share. `chosen`, with the folder of the workspace that was clicked."""
+class WorkspaceBar(ShareBar):
+    """`chosen`, with the folder of the workspace that was clicked."""
 
     chosen = Signal(str)
 
     def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self._hovered: Share | None = None
+        super().__init__(name, _WORKSPACE_COLORS)
         self.setMouseTracking(True)
 
     def show_shares(self, shares: Sequence[Share]) -> None:
-        shown, rest = list(shares[:_MOST_TILES]), shares[_MOST_TILES:]
-        if rest:
+        """The last line of the legend takes all that have none of their own."""
+        if len(shares) > len(self._colors):
+            named, rest = shares[: len(self._colors) - 1], shares[len(self._colors) - 1 :]
             title = trn("and {n} more", "and {n} more", len(rest))
-            shown.append(Share("", title, sum(share.bytes for share in rest)))
-        super().show_shares(shown)
-
-    def tiles(self) -> list[tuple[Share, QRectF]]:
-        return list(_tiles(self.shares, QRectF(self.rect())))
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        colors = theme.colors()
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for rank, (share, tile) in enumerate(self.tiles()):
-                fill, shape = QColor(colors.accent_fill), QPainterPath()
-                fill.setAlphaF(0.14 + 0.24 / (1 + rank / 2) + 0.1 * (share == self._hovered))
-                shape.addRoundedRect(tile.adjusted(0, 0, -min(3, tile.width() / 2), -min(3, tile.height() / 2)), 5, 5)
-                painter.fillPath(shape, fill)
-                area = QRectF(tile.left() + 8, tile.top() + 3, tile.width() - 16, self._line)
-                for line, text in enumerate((one_line(share.title), size_text(share.bytes))):
-                    placed = area.translated(0, line * (self._line - 3))
-                    if (
-                        self.fontMetrics().horizontalAdvance(text[:6]) <= area.width()
-                        and placed.bottom() <= tile.bottom()
-                    ):
-                        self._write(painter, placed, text, colors.text)
+            shares = [*named, Share("", title, sum(share.bytes for share in rest))]
+        super().show_shares(shares)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._hover(next((share for share, tile in self.tiles() if tile.contains(event.position())), None))
+        under = (share for share, *areas in self.places() if any(area.contains(event.position()) for area in areas))
+        self._hover(next(under, None))
 
     def leaveEvent(self, _: object) -> None:
         self._hover(None)
@@ -127,20 +107,7 @@ def _in_words(share: Share) -> str:
     return f"{share.title} · {size_text(share.bytes)}"
 
 
-def _tiles(shares: Sequence[Share], area: QRectF) -> Iterator[tuple[Share, QRectF]]:
-    """Halves the shares by weight and the area to match, preferring tiles that are wide enough for a name."""
-    if len(shares) < 2:
-        yield from ((share, area) for share in shares)
-        return
-    total, count, weight = sum(share.bytes for share in shares), 1, shares[0].bytes
-    while weight + shares[count].bytes / 2 < total / 2:
-        count, weight = count + 1, weight + shares[count].bytes
-    first, second = QRectF(area), QRectF(area)
-    if area.width() > 2.4 * area.height():
-        first.setWidth(area.width() * weight / total)
-        second.setLeft(first.right())
-    else:
-        first.setHeight(area.height() * weight / total)
-        second.setTop(first.bottom())
-    yield from _tiles(shares[:count], first)
-    yield from _tiles(shares[count:], second)
+def _rounded(area: QRectF, radius: float) -> QPainterPath:
+    path = QPainterPath()
+    path.addRoundedRect(area, radius, radius)
+    return path

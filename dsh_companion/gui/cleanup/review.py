@@ -1,6 +1,7 @@
 """The groups on the left, what is in the current one on the right, and the ticks in both."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSpinBox, QStackedWidget, QWidget
@@ -46,7 +47,8 @@ class Review(QWidget):
         layout.setStretch(0, 3)
         layout.setStretch(1, 5)
         self.setLayout(layout)
-        self.setFocusProxy(self.groups)
+        for first, second in pairwise((self.groups, self.days, self.largest, self.items)):
+            QWidget.setTabOrder(first, second)
         self.groups.toggled.connect(self._toggle_groups)
         self.items.toggled.connect(self._toggle_items)
         self.groups.selectionModel().currentRowChanged.connect(self._open_group)
@@ -81,7 +83,7 @@ class Review(QWidget):
         return box
 
     def _open_group(self) -> None:
-        self.items.clearSelection()
+        self.items.selectionModel().clear()
         self._show_items()
         self.items.scrollToTop()
 

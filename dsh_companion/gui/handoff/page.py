@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QFrame, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from dsh_companion.core.display import age_text
 from dsh_companion.core.handoff.records import Handoff
@@ -13,13 +12,15 @@ from dsh_companion.core.i18n import tr, trn
 from dsh_companion.gui import theme
 from dsh_companion.gui.frame.listing import Heading, ListingPage
 from dsh_companion.gui.handoff.view import Commands
+from dsh_companion.gui.page import card
+from dsh_companion.gui.tables import Index
 from dsh_companion.gui.widgets import EmptyState, action_button, column, label, row
 
 _STATE_COLUMN = 1
 
 
 class _StateDelegate(QStyledItemDelegate):
-    def initStyleOption(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> None:
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
         super().initStyleOption(option, index)
         option.features |= QStyleOptionViewItem.ViewItemFeature.HasDecoration
         option.icon = _icon(next(phase for phase in Phase if phase.label == option.text))
@@ -51,9 +52,7 @@ class HandoffsPage(ListingPage[str]):
         texts = column(self._sentence, self._packet, spacing=4)
         details = row(texts, self._copy, self._remove, margins=(14, 12, 10, 12))
         details.setStretch(0, 1)
-        self._card = QFrame()
-        self._card.setProperty("kind", "card")
-        self._card.setLayout(details)
+        self._card = card(details)
         if layout := self.layout():
             layout.addWidget(self._card)
         self.selection_changed.connect(self._show_card)

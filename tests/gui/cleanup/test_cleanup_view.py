@@ -5,6 +5,7 @@ from dsh_companion.core.changes import trash
 from dsh_companion.core.display import now_ms
 from tests.support.clutter import add_image, cluttered
 from tests.support.homes import add_session, contents, mark, standing
+from tests.support.keyboard import tab_stops
 
 
 def open_view(window):
@@ -95,20 +96,33 @@ def test_an_unreadable_log_is_named_and_no_attachment_can_be_ticked(home, launch
     assert (page.ticked, "a log cannot be read" in window.text_of(page)) == (set(), True)
 
 
-def test_tiles_are_to_scale_and_lead_to_their_workspace(home, launch):
+def test_segments_are_to_scale_and_their_names_lead_to_their_workspace(home, launch):
     for number in range(17):
         add_session(home, f"In p{number}", turns=1 + number, project=f"p{number}")
     window = launch()
     picture = open_view(window).workspaces
     total = sum(map(len, contents(home.sessions).values()))
-    areas = {
-        share: tile.width() * tile.height() / picture.width() / picture.height() for share, tile in picture.tiles()
-    }
-    assert areas == pytest.approx({share: share.bytes / total for share in picture.shares})
-    assert sum(areas.values()) == pytest.approx(1)
-    tile = next(tile for share, tile in picture.tiles() if share.title == "p16")
-    window.qtbot.mouseClick(picture, Qt.MouseButton.LeftButton, pos=tile.center().toPoint())
+    widths = {share: segment.width() / picture.width() for share, segment, _ in picture.places()}
+    assert widths == pytest.approx({share: share.bytes / total for share in picture.shares})
+    assert sum(widths.values()) == pytest.approx(1)
+    assert all(picture.rect().contains(name.toRect()) for *_, name in picture.places())
+    name = next(name for share, _, name in picture.places() if share.title == "p16")
+    window.qtbot.mouseClick(picture, Qt.MouseButton.LeftButton, pos=name.center().toPoint())
     assert window.titles == ["In p16"]
+
+
+def test_the_keyboard_alone_ticks_one_session_and_reaches_the_buttons(home, launch):
+    large, small = add_session(home, "Large", turns=5), add_session(home, "Small")
+    window = launch()
+    window.press("Ctrl+4")
+    review = window.shell.pages.currentWidget().review
+    window.wait(lambda: review.survey and review.groups.hasFocus())
+    assert tab_stops(window, review.groups, 2) == ["Days", "Items"]
+    assert review.items.selected_rows == [0]
+    window.press("Space", review.items)
+    assert tab_stops(window, window.shell.pages.sidebar, 2) == ["Move to Trash…", "Groups"]
+    sweep(window)
+    assert (large.path.exists(), small.path.exists()) == (False, True)
 
 
 def test_an_empty_home_has_nothing_to_take(launch):
