@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel, QRadioButton, QScrollArea, QStackedWidget, QWidget
 
 from dsh_companion.core.changes.change import Change
@@ -16,7 +16,19 @@ from dsh_companion.core.doctor.finding import Finding
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.gui import theme
 from dsh_companion.gui.dialogs import Dialog
-from dsh_companion.gui.widgets import ElidedLabel, EmptyState, action_button, button, column, label, panel, row, tooltip
+from dsh_companion.gui.page import Page, card
+from dsh_companion.gui.widgets import (
+    ElidedLabel,
+    EmptyState,
+    Member,
+    action_button,
+    button,
+    column,
+    label,
+    panel,
+    row,
+    tooltip,
+)
 
 if TYPE_CHECKING:
     from dsh_companion.gui.doctor import Doctor
@@ -25,24 +37,39 @@ if TYPE_CHECKING:
 _MOST_CARDS, _MOST_SYMPTOMS = 12, 3
 
 
-class DoctorPage(QWidget):
+class _Sheet(QScrollArea):
+    """A column that scrolls if it has to."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName(name)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        """Qt follows the focus for Tab, but not for the arrow keys."""
+        if self.isAncestorOf(focused := self.focusWidget()) and focused is not self:
+            self.ensureWidgetVisible(focused, 0, 4 * focused.height())
+
+    def show_parts(self, parts: Sequence[Member]) -> None:
+        sheet = panel(column(*parts, None, spacing=10))
+        sheet.setProperty("kind", "page")
+        self.setWidget(sheet)
+
+
+class DoctorPage(Page):
     def __init__(self, shell: "Shell", doctor: "Doctor") -> None:
         super().__init__()
         self._shell, self._doctor = shell, doctor
-        self._empty, self._cards = EmptyState("stethoscope", tr("Checking…")), QScrollArea(widgetResizable=True)
-        self._cards.setAccessibleName(tr("Faults"))
-        self._cards.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._empty, self._cards = EmptyState("stethoscope", tr("Checking…")), _Sheet(tr("Faults"))
         self._stack = QStackedWidget()
         self._stack.addWidget(self._empty)
         self._stack.addWidget(self._cards)
-        subtitle = label(tr("Mends what keeps DSH from listing sessions. The originals are kept in Trash."), "muted")
         buttons = (
             action_button(doctor.checking, tr("Check again")),
             action_button(doctor.mending, tr("Mend all"), "primary"),
         )
-        top = row(column(label(tr("Doctor"), "heading"), subtitle, spacing=2), *buttons)
-        top.setStretch(0, 1)
-        self.setLayout(column(top, self._stack, spacing=12, margins=(22, 18, 22, 8)))
+        self.lay_out(tr("Doctor"), buttons, self._stack, buttons[0])
+        self.subtitle.setText(tr("Mends what keeps DSH from listing sessions. The originals are kept in Trash."))
         doctor.changed.connect(self._show)
         self._show()
 
@@ -58,10 +85,11 @@ class DoctorPage(QWidget):
         parts: list[QWidget] = list(map(self._card, findings[:_MOST_CARDS]))
         if more := len(findings[_MOST_CARDS:]):
             parts.append(label(trn("and {n} more", "and {n} more", more), "muted"))
-        sheet = panel(column(*parts, None, spacing=10))
-        sheet.setProperty("kind", "page")
-        self._cards.setWidget(sheet)
+        had_focus = self._cards.isAncestorOf(self.focusWidget())
+        self._cards.show_parts(parts)
         self._stack.setCurrentIndex(bool(findings))
+        if had_focus:  # on a button that has just gone
+            self.setFocus()
 
     def _card(self, finding: Finding) -> QFrame:
         colors, picture = theme.colors(), QLabel()
@@ -80,13 +108,10 @@ class DoctorPage(QWidget):
             lines.append(_elided("→ " + tr("The doctor cannot mend this. Other sessions are not affected.")))
         for made in buttons:
             made.setAccessibleDescription(finding.title)
-        card = QFrame()
-        card.setProperty("kind", "card")
         layout = row(picture, column(*lines, spacing=3), *buttons, spacing=12, margins=(14, 12, 14, 12))
         layout.setAlignment(picture, Qt.AlignmentFlag.AlignTop)
         layout.setStretch(1, 1)
-        card.setLayout(layout)
-        return card
+        return card(layout)
 
 
 def carry_out(shell: "Shell", changes: Sequence[Change]) -> None:
@@ -100,14 +125,17 @@ def carry_out(shell: "Shell", changes: Sequence[Change]) -> None:
 def _ask_to_choose(shell: "Shell", finding: Finding) -> None:
     dialog = Dialog(shell.window, tr("Choose for “{title}”", title=finding.title), 760)
     dialog.body.addWidget(label(finding.symptoms[0].problem))
-    choices = QButtonGroup(dialog)
+    choices, parts, sheet = QButtonGroup(dialog), list[Member](), _Sheet(dialog.accessibleName())
     for number, option in enumerate(finding.options):
         choice = QRadioButton(option.label)
         choice.setAccessibleDescription("\n".join(option.details))
         choices.addButton(choice, number)
         lines: list[QWidget] = [label(detail, "muted") for detail in option.details]
         lines += [_path(Path(option.name))] if finding.between_copies else []
-        dialog.body.addLayout(column(choice, column(*lines, spacing=2, margins=(24, 0, 0, 0)), spacing=2))
+        parts.append(column(choice, column(*lines, spacing=2, margins=(24, 0, 0, 0)), spacing=2))
+    sheet.show_parts(parts)
+    sheet.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    dialog.body.addWidget(sheet)
     verb = tr("Keep this copy") if finding.between_copies else tr("Mend")
     if finding.between_copies:
         dialog.body.addWidget(label(tr("What you do not keep goes to Trash.")))

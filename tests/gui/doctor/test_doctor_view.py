@@ -43,6 +43,25 @@ def test_the_user_chooses_between_two_differing_copies(home, launch):
     assert [b"only in place" in decoded(path) for path in home.companion.rglob("*.zstd")] == [True]
 
 
+def test_a_choice_among_many_copies_fits_a_small_screen(home, launch, tmp_path):
+    log = add_session(home, "Many")
+    for number in range(9):
+        breakages.same_id_elsewhere(home, log, tmp_path / str(number))
+    window = launch()
+    window.click("Review and mend")
+    window.click("Choose…")
+    dialog = window.dialog("Choose")
+    assert dialog.height() < 640
+    choices = dialog.findChildren(QRadioButton)
+    for choice in choices[:-1]:
+        window.press("Down", choice)
+    window.press("Space", dialog.focusWidget())
+    assert (choices[-1].isChecked(), choices[-1].visibleRegion().isEmpty()) == (True, False)
+    window.click("Keep this copy", dialog)
+    window.wait(lambda: not window.shell.banners.texts)
+    assert len(list(home.sessions.rglob("*.zstd"))) == 1
+
+
 def test_the_registry_is_repaired_once_dsh_has_quit(home, launch):
     log = add_session(home)
     before, broken = standing(home), b"\xef\xbb\xbf" + registry_path(home).read_bytes()
