@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtWidgets import QHeaderView, QPushButton, QStackedWidget, QTableView, QWidget
+from PySide6.QtCore import QAbstractTableModel, Qt, Signal
+from PySide6.QtWidgets import QHeaderView, QPushButton, QStackedWidget
 
-from dsh_companion.gui.widgets import EmptyState, column, label, row, tooltip
+from dsh_companion.gui.page import Page
+from dsh_companion.gui.tables import ROOT, FlatTable, Index
+from dsh_companion.gui.widgets import EmptyState, tooltip
 
 T = TypeVar("T")
-_Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
 
 
 class Heading(NamedTuple):
@@ -23,13 +23,13 @@ class _Cells(QAbstractTableModel):
         super().__init__()
         self.headings, self.cells = headings, list[Sequence[str]]()
 
-    def rowCount(self, parent: _Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.cells)
 
-    def columnCount(self, parent: _Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.headings)
 
-    def data(self, index: _Index, role: int = 0) -> Any:
+    def data(self, index: Index, role: int = 0) -> Any:
         if role == Qt.ItemDataRole.DisplayRole:
             return self.cells[index.row()][index.column()]
         return tooltip(self.data(index)) if role == Qt.ItemDataRole.ToolTipRole else None
@@ -39,7 +39,7 @@ class _Cells(QAbstractTableModel):
         return self.headings[section].text if wanted else None
 
 
-class ListingPage(QWidget, Generic[T]):
+class ListingPage(Page, Generic[T]):
     """`selection_changed`, also when the entries have."""
 
     selection_changed = Signal()
@@ -47,17 +47,9 @@ class ListingPage(QWidget, Generic[T]):
     def __init__(self, title: str, headings: Sequence[Heading], empty: EmptyState, *buttons: QPushButton) -> None:
         super().__init__()
         self.entries: list[T] = []
-        self.subtitle, self.table, self._cells = label(kind="muted"), QTableView(), _Cells(headings)
+        self.table, self._cells = FlatTable(title), _Cells(headings)
         table, header = self.table, self.table.horizontalHeader()
         table.setModel(self._cells)
-        table.setAccessibleName(title)
-        table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        table.setShowGrid(False)
-        table.setWordWrap(False)
-        table.setTabKeyNavigation(False)
-        table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 16)
-        header.setHighlightSections(False)
         header.setSectionsClickable(False)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         for number, heading in enumerate(headings):
@@ -68,17 +60,12 @@ class ListingPage(QWidget, Generic[T]):
         self._stack = QStackedWidget()
         self._stack.addWidget(empty)
         self._stack.addWidget(table)
-        top = row(column(label(title, "heading"), self.subtitle, spacing=2), *buttons)
-        top.setStretch(0, 1)
-        self.setLayout(column(top, self._stack, spacing=10, margins=(22, 18, 22, 8)))
-        self.setFocusProxy(table)
+        self.lay_out(title, buttons, self._stack, table)
         table.selectionModel().selectionChanged.connect(self.selection_changed)
 
     @property
     def selected(self) -> list[T]:
-        spans = self.table.selectionModel().selection()
-        rows = {row for at in range(spans.count()) for row in range(spans.at(at).top(), spans.at(at).bottom() + 1)}
-        return [self.entries[row] for row in sorted(rows)]
+        return [self.entries[row] for row in self.table.selected_rows]
 
     def show_entries(self, entries: list[T], cells: list[Sequence[str]]) -> None:
         """A few selected entries stay selected."""
@@ -88,12 +75,8 @@ class ListingPage(QWidget, Generic[T]):
         self._cells.beginResetModel()
         self.entries, self._cells.cells = entries, cells
         self._cells.endResetModel()
-        flags = QItemSelectionModel.SelectionFlag
-        for entry in selected if len(selected) < 20 else []:
-            if entry in entries:
-                self.table.selectionModel().select(
-                    self._cells.index(entries.index(entry), 0), flags.Select | flags.Rows
-                )
+        rows = [entries.index(entry) for entry in selected if entry in entries] if len(selected) < 20 else []
+        self.table.set_selection(rows, rows[0] if rows else -1)
         self.table.verticalScrollBar().setValue(scroll)
         self._stack.setCurrentIndex(bool(entries))
         self.selection_changed.emit()

@@ -11,7 +11,8 @@ from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.catalog.snapshot import Mark
 from dsh_companion.gui import theme
 from dsh_companion.gui.sessions.columns import CONTEXT, TITLE, context_share
-from dsh_companion.gui.sessions.model import Index, SessionModel
+from dsh_companion.gui.sessions.model import SessionModel
+from dsh_companion.gui.tables import Index
 from dsh_companion.gui.widgets import draw_line
 
 MARK_ICONS = {

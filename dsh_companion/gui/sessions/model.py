@@ -5,16 +5,15 @@ A QTreeView asks a Python model about every row whenever one changes; a table as
 
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QObject, Qt
 
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.gui.sessions.columns import TITLE, columns
+from dsh_companion.gui.tables import ROOT, Index
 from dsh_companion.gui.widgets import tooltip
 
-Index = QModelIndex | QPersistentModelIndex
 Row = tuple[Session, int]  # with its depth
-_ROOT = QModelIndex()
 _DISPLAY, _TOOLTIP = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole
 _FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsDragEnabled
 
@@ -29,9 +28,9 @@ class SessionModel(QAbstractTableModel):
         """Not a reset, which would end a click or a drag that is under way."""
         old, new = len(self.rows), len(rows)
         if new > old:
-            self.beginInsertRows(_ROOT, old, new - 1)
+            self.beginInsertRows(ROOT, old, new - 1)
         elif new < old:
-            self.beginRemoveRows(_ROOT, new, old - 1)
+            self.beginRemoveRows(ROOT, new, old - 1)
         self.snapshot, self.rows = snapshot, rows
         if new > old:
             self.endInsertRows()
@@ -40,10 +39,10 @@ class SessionModel(QAbstractTableModel):
         if rows:
             self.dataChanged.emit(self.index(0, 0), self.index(new - 1, len(self.columns) - 1))
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.rows)
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.columns)
 
     def flags(self, index: Index) -> Qt.ItemFlag:

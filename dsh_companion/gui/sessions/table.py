@@ -1,8 +1,6 @@
 """The tree of sessions: sorting, expanding, and a selection that updates never move."""
 
-from itertools import groupby
-
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt, QTimer, Signal
+from PySide6.QtCore import QItemSelection, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
@@ -12,19 +10,19 @@ from dsh_companion.gui.live import Live
 from dsh_companion.gui.sessions.columns import LAST_PROMPT, TITLE
 from dsh_companion.gui.sessions.delegate import SessionDelegate, title_offset
 from dsh_companion.gui.sessions.model import SessionModel
+from dsh_companion.gui.tables import FlatTable
 
 _NARROWEST_TITLE = 190
-_Flag = QItemSelectionModel.SelectionFlag
 
 
-class SessionTable(QTableView):
+class SessionTable(FlatTable):
     """`selection_changed`, when other sessions are selected. `drag_started`, while the mouse drags the selection."""
 
     selection_changed = Signal()
     drag_started = Signal()
 
     def __init__(self, live: Live) -> None:
-        super().__init__()
+        super().__init__(tr("Sessions"))
         self._live, self._roots, self._updating = live, list[Session](), False
         self.selected_keys: list[str] = []
         self.opened: set[str] = set()
@@ -32,18 +30,12 @@ class SessionTable(QTableView):
         self.rows = SessionModel(self, live.snapshot)
         self.setModel(self.rows)
         self.setItemDelegate(SessionDelegate(self, self.rows, self.opened, live.is_working))
-        self.setAccessibleName(tr("Sessions"))
-        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.ExtendedSelection)
         self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.setShowGrid(False)
-        self.setTabKeyNavigation(False)
         self.setDragEnabled(True)
         self.setMinimumWidth(260)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 16)
         self._set_up_header()
         self.doubleClicked.connect(lambda index: self._toggle(index.row()))
         live.host_changed.connect(self.viewport().update)
@@ -53,7 +45,6 @@ class SessionTable(QTableView):
 
     def _set_up_header(self) -> None:
         header = self.horizontalHeader()
-        header.setHighlightSections(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         header.setSectionResizeMode(TITLE, QHeaderView.ResizeMode.Stretch)
         header.setSortIndicatorShown(True)
@@ -86,7 +77,7 @@ class SessionTable(QTableView):
         self.rows.show(snapshot, rows)
         if moved:
             current = position.get(old[current][0].key, min(current, len(rows) - 1)) if current >= 0 else -1
-            self._select([position[key] for key in self.selected_keys if key in position], current)
+            self.set_selection([position[key] for key in self.selected_keys if key in position], current)
             self.updateGeometries()
             shift = position.get(old[top][0].key, top) - top if offset and top >= 0 else 0
             scroll.setValue(offset + shift * self.verticalHeader().defaultSectionSize() if keep_place else 0)
@@ -97,7 +88,7 @@ class SessionTable(QTableView):
     def select_key(self, key: str) -> bool:
         row = next((row for row, (session, _) in enumerate(self.rows.rows) if session.key == key), None)
         if row is not None:
-            self._select([row], row)
+            self.set_selection([row], row)
             self.scrollTo(self.rows.index(row, TITLE))
         return row is not None
 
@@ -109,22 +100,8 @@ class SessionTable(QTableView):
             self.setColumnHidden(number, number in self.hidden_by_user or (room < 0 and number != self.order[0]))
             self.setColumnWidth(number, width)
 
-    def _select(self, rows: list[int], current: int) -> None:
-        selection, last_column = QItemSelection(), len(self.rows.columns) - 1
-        for _, run in groupby(enumerate(sorted(rows)), key=lambda pair: pair[1] - pair[0]):
-            adjacent = [row for _, row in run]
-            selection.select(self.rows.index(adjacent[0], 0), self.rows.index(adjacent[-1], last_column))
-        self.setAutoScroll(False)
-        self.selectionModel().setCurrentIndex(self.rows.index(current, TITLE), _Flag.NoUpdate)
-        self.selectionModel().select(selection, _Flag.ClearAndSelect)
-        self.setAutoScroll(True)
-
     def _note_selection(self) -> None:
-        spans = self.selectionModel().selection()
-        rows = sorted(
-            {row for at in range(spans.count()) for row in range(spans.at(at).top(), spans.at(at).bottom() + 1)}
-        )
-        keys = [self.rows.rows[row][0].key for row in rows]
+        keys = [self.rows.rows[row][0].key for row in self.selected_rows]
         changed, self.selected_keys = set(keys) != set(self.selected_keys), keys
         if changed:
             self.selection_changed.emit()
