@@ -2,10 +2,17 @@
 
 import sys
 
-from dsh_companion.cli import main as command_line
+from dsh_companion import ASSISTANT_ARGUMENT
 
 
 def main() -> int:
+    if sys.argv[1:] == [ASSISTANT_ARGUMENT]:
+        from dsh_companion.core.catalog.assistants import assist
+
+        assist()
+        return 0
+    from dsh_companion.cli import main as command_line
+
     arguments = command_line.parse(sys.argv[1:])
     if arguments.command:
         return command_line.run(arguments)

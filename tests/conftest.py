@@ -47,6 +47,11 @@ def catalog(home):
 
 
 @pytest.fixture
+def every_log_is_long(monkeypatch):
+    monkeypatch.setattr("dsh_companion.core.catalog.session._LONG_LOG_BYTES", 0)
+
+
+@pytest.fixture
 def project(tmp_path):
     """The workspace folder of `add_session`'s sessions."""
     folder = tmp_path / "projects" / "shop"

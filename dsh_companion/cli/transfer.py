@@ -11,7 +11,7 @@ from dsh_companion.core.errors import Refused
 from dsh_companion.core.i18n import tr, trn
 from dsh_companion.core.transfer.export import export
 from dsh_companion.core.transfer.kinds import Kind
-from dsh_companion.core.transfer.sources import families, headers_only
+from dsh_companion.core.transfer.sources import families
 
 
 def configure_export(parser: ArgumentParser) -> None:
@@ -44,8 +44,8 @@ def _output_path(text: str) -> Path:
 
 
 def _export(arguments: Namespace) -> None:
-    home, path = open_catalog(arguments).home, arguments.output
-    sessions = families(headers_only(home), arguments.ids)
+    catalog, path = open_catalog(arguments), arguments.output
+    sessions = families(catalog.home, catalog.cached(), arguments.ids)
     plan = trn("Export {n} session to {path}", "Export {n} sessions to {path}", len(sessions), path=path)
     warnings = [tr("{path} exists, and will be replaced.", path=path)] if path.exists() else []
     if arguments.dry_run:
@@ -53,7 +53,7 @@ def _export(arguments: Namespace) -> None:
         return print_json(facts) if arguments.json else say("\n".join([plan, *warnings]))
     if warnings:
         confirm(arguments, warnings)
-    done = export(home, sessions, path, mask=not arguments.no_mask)
+    done = export(catalog.home, sessions, path, mask=not arguments.no_mask)
     if arguments.json:
         return print_json({"path": done.path, "bytes": done.bytes, "sessions": done.ids, "notes": done.notes})
     return say("\n".join([tr("Done: {action}", action=f"{plan} ({size_text(done.bytes)})"), *done.notes]))

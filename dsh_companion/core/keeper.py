@@ -1,11 +1,11 @@
 """Following whether DSH runs, and doing the upkeep that each change of that allows."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from dsh_companion.core.background import Background
 from dsh_companion.core.catalog.catalog import Catalog
 from dsh_companion.core.errors import Refused
 
@@ -18,28 +18,14 @@ _HINT_SECONDS = 0.15
 _RETRY_SECONDS = 10.0
 
 
-class Keeper:
-    """Calls back on its own thread."""
+class Keeper(Background):
+    """Calls back on its own thread. `wake` it when a log has changed, since a turn may have begun or ended."""
 
     def __init__(
         self, catalog: Catalog, host_changed: "Callable[[HostStatus], None]", settled: "Callable[[Receipt], None]"
     ) -> None:
+        super().__init__("keeper")
         self._catalog, self._host_changed, self._settled = catalog, host_changed, settled
-        self._wake, self._stopping = threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._run, name="keeper", daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self._wake.set()
-        if self._thread.is_alive():
-            self._thread.join()
-
-    def hint(self) -> None:
-        """Look again soon: a log has changed, so a turn may have begun or ended."""
-        self._wake.set()
 
     def _run(self) -> None:
         # Imported on this thread, so that the window need not wait for them.

@@ -62,7 +62,12 @@ class Live(QObject):
 
     def refresh(self) -> None:
         self._watcher.hint()
-        self._keeper.hint()
+        self._keeper.wake()
+
+    def catch_up(self) -> None:
+        """After a change of ours, of which the catalog knows already."""
+        self._watcher.wake()
+        self._keeper.wake()
 
     def close(self) -> None:
         self._watcher.stop()
@@ -78,7 +83,7 @@ class Live(QObject):
     def _show(self, snapshot: Snapshot) -> None:
         first, self.snapshot, self.loaded = not self.loaded, snapshot, True
         self.snapshot_changed.emit()
-        self._keeper.hint()
+        self._keeper.wake()
         if first:
             QTimer.singleShot(50, self, self.ready.emit)
 

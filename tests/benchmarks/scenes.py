@@ -166,12 +166,11 @@ class Scenes:
     def _open(self, huge):
         view = self.history.view
         pages, outlines = self.awaiting(view.transcript.page_shown), self.awaiting(view.reader.outline_complete)
-        listed = self.awaiting(view.reader.outline_listed)
         with self.step("outline"):
             start = time.perf_counter()
             self.shell.sessions.table.select_key(huge.key)
             self.until(lambda: pages and outlines)
-        self.found |= {"page": pages[0] - start, "outline": listed[0] - start, "figures": outlines[0] - start}
+        self.found |= {"page": pages[0] - start, "outline": outlines[0] - start}
         self.rest()
 
     def _agree(self, name, dialog):
@@ -218,7 +217,7 @@ class Scenes:
                 rows.append(row)
                 taken += 1 + snapshot.family(session).subagents
         with self.step("plan"):
-            table._select(rows, rows[0])
+            table.set_selection(rows, rows[0])
             self.choose("Delete…")
             dialog = self.dialog()
             self.until(lambda: dialog.plan)

@@ -2,13 +2,14 @@
 
 import json
 import uuid
+from unittest.mock import patch
 
 from dsh_companion.core.catalog.catalog import Catalog
 from dsh_companion.core.changes.road import carry_out
 from dsh_companion.core.dsh import frames
 from dsh_companion.core.dsh.builder import LogBuilder, ToolRun
 from dsh_companion.core.dsh.writer import encode_line
-from dsh_companion.core.history.outline import read_outline
+from dsh_companion.core.history import outline
 from dsh_companion.core.history.plan import plan_exchange_deletion, plan_exchange_restoration, plan_text_edit
 from dsh_companion.core.history.reading import History
 from tests.support.homes import T0, decoded
@@ -137,7 +138,12 @@ class Editor:
         return self.history.session.log(self.catalog.home)
 
     def rows(self):
-        return read_outline(self.history).rows
+        return outline.read_outline(self.history).rows
+
+    def rows_from_the_log(self):
+        """Without what the catalog keeps of a long one."""
+        with patch.object(outline, "_from_catalog", return_value=[]):
+            return self.rows()
 
     def shown(self, number):
         return self.history.page(number, 1)[0]

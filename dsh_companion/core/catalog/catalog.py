@@ -3,9 +3,10 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable
+from contextlib import closing, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from dsh_companion.core import places
 from dsh_companion.core.catalog.session import Session, Stamp
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.catalog.store import DAMAGE, Store, visit
-from dsh_companion.core.catalog.sweep import stamp_of, sweep
+from dsh_companion.core.catalog.sweep import sweep, trusted_stamps
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.log import START
 from dsh_companion.core.dsh.problems import Problem
@@ -45,10 +46,18 @@ class Catalog:
             return self._publish()
 
     def refresh(self, preview: Preview | None = None, keys: Iterable[str] | None = None) -> Snapshot:
-        """The home as it is now. With `keys`, only those session folders are looked at."""
+        """The home as it is now.
+
+        With `keys` it is quick: sessions that came or went are noticed, but of the others only those are looked at.
+        """
         with self._guard:
-            self._with_store(partial(self._update, preview, keys))
+            self._with_store(partial(self._update, preview, None if keys is None else set(keys)))
             return self._publish()
+
+    def refresh_families(self, wanted: Collection[str]) -> Snapshot:
+        """A quick refresh for the sessions that `Snapshot.find` gives, and their subagents."""
+        snapshot = self.refresh(keys=())
+        return self.refresh(keys=[session.key for session in snapshot.families(wanted)])
 
     def forget(self, keys: Iterable[str]) -> None:
         """Have logs read from their start again, after a rewrite."""
@@ -96,17 +105,14 @@ class Catalog:
         self._database = f"file:/catalog-{id(self)}-{time.monotonic_ns()}?vfs=memdb"
         self._memory_keeper = sqlite3.connect(self._database, uri=True, check_same_thread=False)
 
-    def _load(self, store: Store) -> bool:
-        """Whether the cache is one that we had not seen."""
-        identity = store.identity()
-        if identity == self._cache_identity:
-            return False
-        self._sessions, self._cache_identity = store.sessions(), identity
-        return True
+    def _load(self, store: Store) -> None:
+        if (identity := store.identity()) != self._cache_identity:
+            self._sessions, self._cache_identity = store.sessions(), identity
 
-    def _update(self, preview: Preview | None, keys: Iterable[str] | None, store: Store) -> None:
-        stamps = sweep(self.home) if self._load(store) or keys is None else self._restamp(keys)
+    def _update(self, preview: Preview | None, keys: set[str] | None, store: Store) -> None:
+        self._load(store)
         known = self._sessions
+        stamps = sweep(self.home, {} if keys is None else trusted_stamps(known.values(), but=keys))
         if gone := known.keys() - stamps.keys():
             store.forget(gone)
             known = self._sessions = {key: session for key, session in known.items() if key not in gone}
@@ -121,38 +127,33 @@ class Catalog:
         if changed:
             self._read({key: stamps[key] for key in changed}, preview, store)
 
-    def _restamp(self, keys: Iterable[str]) -> dict[str, Stamp]:
-        stamps = {key: session.stamp for key, session in self._sessions.items()}
-        for key in keys:
-            if key not in stamps or not stamps[key].log_name:  # only a sweep tells a new folder from a link
-                return sweep(self.home)
-            if stamp := stamp_of(str(self.home.sessions / key), self.home.compressed):
-                stamps[key] = stamp
-            else:
-                del stamps[key]
-        return stamps
-
     def _read(self, stamps: dict[str, Stamp], preview: Preview | None, store: Store) -> None:
-        from dsh_companion.core.catalog.reading import starting_point, summarize  # spares a warm start the import
+        # A warm start is spared these.
+        from dsh_companion.core.catalog.assistants import summarize_all
+        from dsh_companion.core.catalog.reading import starting_point
 
-        sessions, unread, stored = dict(self._sessions), [], store.some_sessions(stamps)
-        for key, stamp in stamps.items():
-            unread.append(starting_point(self.home, key, stamp, stored.get(key)))
-            sessions.setdefault(key, unread[-1])
+        stored, sessions = store.some_sessions(stamps), dict(self._sessions)
+        starts = [starting_point(self.home, key, stamp, stored.get(key)) for key, stamp in stamps.items()]
+        starts.sort(key=lambda session: -session.active_at)
+        store.forget(session.key for session in starts if session.cursor == START and session.key in stored)
+        for session in starts:
+            sessions.setdefault(session.key, session)
+
+        def show_progress() -> float:
+            store.commit()
+            self._sessions = dict(sessions)
+            if preview:
+                preview(self._publish())
+            return time.monotonic() + pause
+
         pause = _PREVIEW_SECONDS * (1 + len(sessions) / 5000)
-        due = time.monotonic() + pause if self._sessions else 0
-        for session in sorted(unread, key=lambda session: -session.active_at):
-            if time.monotonic() >= due:
-                store.commit()
-                self._sessions = dict(sessions)
-                if preview:
-                    preview(self._publish())
-                due = time.monotonic() + pause
-            if session.cursor == START and session.key in stored:
-                store.forget([session.key])
-            keep = partial(store.add_text, session.key)
-            sessions[session.key] = session if session.summarized else summarize(self.home, session, keep)
-            store.save(sessions[session.key])
+        due = time.monotonic() + pause if self._sessions else show_progress()
+        with closing(summarize_all(self.home, [s for s in starts if not s.summarized], store.add)) as summarized:
+            for session in chain((session for session in starts if session.summarized), summarized):
+                store.save(session)
+                sessions[session.key] = session
+                if time.monotonic() >= due:
+                    due = show_progress()
         if sessions != self._sessions:
             self._sessions = sessions
 

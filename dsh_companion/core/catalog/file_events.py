@@ -45,9 +45,7 @@ class FileEvents(events.FileSystemEventHandler):
         return len(self._unwatched) < before
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
-        self._hint(
-            None if event.is_directory or isinstance(event, events.EventsLostEvent) else os.fsdecode(event.src_path)
-        )
+        self._hint(None if isinstance(event, events.EventsLostEvent) else os.fsdecode(event.src_path))
         if event.dest_path:
             self._hint(os.fsdecode(event.dest_path))
 

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from dsh_companion.core import files
 from dsh_companion.core.catalog.session import Session, Stamp
+from dsh_companion.core.catalog.store import Excerpt
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.log import START, LogReader, read_header
 from dsh_companion.core.dsh.naming import session_key
-from dsh_companion.core.dsh.numbering import Bookmark
 from dsh_companion.core.dsh.problems import Problem
-from dsh_companion.core.dsh.summary import Utterance
+from dsh_companion.core.dsh.surface import nodes_of
 
 _ANCHOR_BYTES = 256
 _BODY_IS_READABLE = (None, Problem.MISFRAMED, Problem.MISPLACED)
@@ -36,12 +36,12 @@ def starting_point(home: Home, key: str, stamp: Stamp, known: Session | None) ->
                    summarized=problem not in _BODY_IS_READABLE)  # fmt: skip
 
 
-def summarize(home: Home, session: Session, keep: Callable[[list[Utterance], list[Bookmark]], None]) -> Session:
-    path, summary = session.log(home), session.summary.copy()
+def summarize(path: Path, session: Session, keep: Callable[[Excerpt], None]) -> Session:
+    summary = session.summary.copy()
     reader = LogReader(path, session.cursor, exactly=session.cursor != START)
     try:
         for batch in reader:
-            keep(*summary.fold(batch))
+            keep(Excerpt(*summary.fold(batch), nodes_of(batch.events) if session.stamp.is_long else []))
         problem, anchor = session.problem or reader.problem, _anchor(path, reader.cursor.offset)
     except OSError:
         problem, anchor = Problem.UNREADABLE, 0
@@ -51,7 +51,7 @@ def summarize(home: Home, session: Session, keep: Callable[[list[Utterance], lis
 def _continues(home: Home, known: Session, stamp: Stamp) -> bool:
     old = known.stamp
     same_file = (stamp.log_name, stamp.log_inode) == (old.log_name, old.log_inode)
-    if known.problem or not known.summarized or not same_file:
+    if known.problem or not known.summarized or not same_file or stamp.is_long != old.is_long:
         return False
     if stamp.log_size <= old.log_size:
         return (stamp.log_size, stamp.log_modified) == (old.log_size, old.log_modified)

@@ -14,6 +14,8 @@ from dsh_companion.core.dsh.problems import Problem
 from dsh_companion.core.dsh.summary import Summary
 from dsh_companion.core.i18n import tr
 
+_LONG_LOG_BYTES = 2_000_000
+
 
 class Stamp(NamedTuple):
     """What a sweep sees of a folder. While it stays equal, the log need not be read."""
@@ -23,6 +25,11 @@ class Stamp(NamedTuple):
     log_modified: int = 0
     log_inode: int = 0
     bytes: int = 0
+
+    @property
+    def is_long(self) -> bool:
+        """Too long to read at a click, so the catalog also keeps what the session's outline needs."""
+        return self.log_size > _LONG_LOG_BYTES
 
 
 class Session(msgspec.Struct, frozen=True, gc=False, array_like=True):
@@ -62,6 +69,10 @@ class Session(msgspec.Struct, frozen=True, gc=False, array_like=True):
     @property
     def is_fork(self) -> bool:
         return self.parent is not None and not self.is_subagent
+
+    @property
+    def inherited_events(self) -> int:
+        return (self.header and self.header.seed_length) or self.summary.inherited_events
 
     @property
     def is_blank(self) -> bool:

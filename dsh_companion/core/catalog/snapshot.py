@@ -94,6 +94,16 @@ class Snapshot:
             found += self.children(member)
         return found
 
+    def topmost(self, wanted: Iterable[str]) -> list[Session]:
+        """Those that `find` gives, each once, but for any that is a subagent of another."""
+        chosen = {session.key: session for session in map(self.find, wanted)}
+        covered = {member.key for session in chosen.values() for member in self.descendants(session)}
+        return [session for key, session in chosen.items() if key not in covered]
+
+    def families(self, wanted: Iterable[str]) -> list[Session]:
+        """Each wanted session once, and after it its subagents."""
+        return [member for root in self.topmost(wanted) for member in (root, *self.descendants(root))]
+
     def nested(
         self,
         roots: Iterable[Session],

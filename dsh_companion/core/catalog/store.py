@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,9 +12,10 @@ from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.dsh.log import Cursor
 from dsh_companion.core.dsh.numbering import Bookmark
 from dsh_companion.core.dsh.summary import Utterance
+from dsh_companion.core.dsh.surface import Node
 
 # Raise it with any change to the tables, `Session` or `Summary`: a cache of another version is rebuilt.
-_SCHEMA_VERSION = 3
+_SCHEMA_VERSION = 4
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
 BEGIN IMMEDIATE;
@@ -23,14 +25,24 @@ CREATE TABLE IF NOT EXISTS messages (
     key TEXT, seq INT, number INT, is_prompt INT, text TEXT, time INT, UNIQUE (key, seq)
 );
 CREATE TABLE IF NOT EXISTS folded (message INTEGER PRIMARY KEY, text BLOB);
+CREATE TABLE IF NOT EXISTS nodes (key TEXT, record BLOB);
+CREATE INDEX IF NOT EXISTS nodes_by_key ON nodes (key);
 CREATE TABLE IF NOT EXISTS identity AS SELECT random() AS value;
 PRAGMA user_version = {_SCHEMA_VERSION};
 COMMIT;
 """
 _BUSY_SECONDS = 30
-_session_decoder = msgspec.msgpack.Decoder(Session)
+_session_decoder, _nodes_decoder = msgspec.msgpack.Decoder(Session), msgspec.msgpack.Decoder(list[Node])
 
 DAMAGE = (sqlite3.Error, msgspec.DecodeError, OSError)
+
+
+class Excerpt(NamedTuple):
+    """What is kept of a run of events."""
+
+    utterances: list[Utterance]
+    bookmarks: list[Bookmark]
+    nodes: list[Node]  # of a long log only
 
 
 class Store:
@@ -59,17 +71,20 @@ class Store:
     def save(self, session: Session) -> None:
         self._sql.execute("REPLACE INTO sessions VALUES (?, ?)", [session.key, msgspec.msgpack.encode(session)])
 
-    def add_text(self, key: str, utterances: list[Utterance], bookmarks: list[Bookmark]) -> None:
+    def add(self, key: str, excerpt: Excerpt) -> None:
+        utterances, bookmarks, nodes = excerpt
         self._sql.executemany("REPLACE INTO bookmarks VALUES (?, ?, ?, ?)", [(key, n, *at) for n, at in bookmarks])
         for utterance in utterances:
             added = self._sql.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?)", (key, *utterance))
             if added.rowcount:
                 self._sql.execute("INSERT INTO folded VALUES (?, ?)", (added.lastrowid, fold(utterance.text)))
+        if nodes:
+            self._sql.execute("INSERT INTO nodes VALUES (?, ?)", [key, msgspec.msgpack.encode(nodes)])
 
     def forget(self, keys: Iterable[str]) -> None:
         rows = [(key,) for key in keys]
         self._sql.executemany("DELETE FROM folded WHERE message IN (SELECT rowid FROM messages WHERE key = ?)", rows)
-        for table in ("messages", "bookmarks", "sessions"):
+        for table in ("messages", "bookmarks", "nodes", "sessions"):
             self._sql.executemany(f"DELETE FROM {table} WHERE key = ?", rows)
 
     def commit(self) -> None:
@@ -78,6 +93,15 @@ class Store:
     def bookmark(self, key: str, number: int) -> Bookmark | None:
         row = self._sql.execute("SELECT offset, seq FROM bookmarks WHERE key = ? AND number = ?", [key, number])
         return next((Bookmark(number, Cursor(*found)) for found in row), None)
+
+    def bookmarks(self, key: str) -> list[Bookmark]:
+        rows = self._sql.execute("SELECT number, offset, seq FROM bookmarks WHERE key = ? ORDER BY number", [key])
+        return [Bookmark(number, Cursor(offset, seq)) for number, offset, seq in rows]
+
+    def nodes(self, key: str) -> list[Node]:
+        """Of a long log, in order. Two processes may each have added the same ones."""
+        records = self._sql.execute("SELECT record FROM nodes WHERE key = ? ORDER BY rowid", [key])
+        return list({node.seq: node for (record,) in records for node in _nodes_decoder.decode(record)}.values())
 
     def matches(self, text: str, key: str | None = None) -> list[tuple[str, int]]:
         """The session key and seq of each message that contains `text`, whatever its case."""
@@ -93,10 +117,13 @@ class Store:
         seq, number, is_prompt, text, time = self._sql.execute(query, [key, seq]).fetchone()
         return Utterance(seq, number, bool(is_prompt), text, time)
 
-    def prompts(self, key: str) -> list[Utterance]:
-        """In order, each cut to what a preview needs."""
-        query = "SELECT seq, number, substr(text, 1, 800), time FROM messages WHERE key = ? AND is_prompt ORDER BY seq"
-        return [Utterance(seq, number, True, text, time) for seq, number, text, time in self._sql.execute(query, [key])]
+    def gist(self, key: str) -> list[Utterance]:
+        """The prompts and each exchange's last reply, in order, each cut to what a preview needs."""
+        query = """
+            SELECT max(seq) AS last, number, is_prompt, substr(text, 1, 800), time FROM messages WHERE key = ?
+            GROUP BY number, is_prompt * (seq + 1) ORDER BY last
+        """
+        return list(map(Utterance._make, self._sql.execute(query, [key])))
 
 
 def fold(text: str) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+from dsh_companion.core.background import Background
 from dsh_companion.core.catalog.catalog import Catalog, Preview
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.errors import Cancelled
@@ -17,35 +18,27 @@ _UNWATCHED_SWEEP_SECONDS = 2.0
 _SWEEP_DUTY = 400  # a sweep waits at least this many times its own duration, which keeps an idle app under 0.5% CPU
 
 
-class Watcher:
+class Watcher(Background):
     """Calls back on its own thread: with the cached snapshot first, then with each one that differs."""
 
     def __init__(self, catalog: Catalog, changed: Preview, failed: Callable[[OSError], None]) -> None:
+        super().__init__("watcher")
         self._catalog, self._changed, self._failed = catalog, changed, failed
-        self._wake, self._stopping, self._hints_guard = threading.Event(), threading.Event(), threading.Lock()
+        self._hints_guard = threading.Lock()
         self._hinted: set[str] | None = None  # None: look everywhere
         self._last: Snapshot | None = None
         self._sweep_cost = 0.0
-        self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self._wake.set()
-        self._thread.join()
 
     def hint(self, path: str | None = None) -> None:
         """Something happened at `path`, or anywhere."""
         home = self._catalog.home
         parts = Path(path).relative_to(home.sessions).parts if path and Path(path).is_relative_to(home.sessions) else ()
         with self._hints_guard:
-            if self._hinted is not None and len(parts) > 2:
+            if self._hinted is not None and len(parts) > 1:
                 self._hinted.add("/".join(parts[:2]))
             elif not (path and Path(path).parent == home.storages):  # the registry is read at every refresh
                 self._hinted = None
-        self._wake.set()
+        self.wake()
 
     def _run(self) -> None:
         with suppress(Cancelled):

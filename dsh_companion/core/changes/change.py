@@ -71,6 +71,9 @@ class Change(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
 
     needs_dsh_stopped: ClassVar[bool] = False
 
+    reads_other_logs: ClassVar[bool] = True
+    """If not, its stage's snapshot tells which sessions exist, but is up to date only for those that are claimed."""
+
     @property
     def goes_last(self) -> bool:
         """Whether it is staged only after the other changes of its run are done, since it may build on them."""

@@ -1,6 +1,7 @@
 """Changes to DSH's bookkeeping alone."""
 
 from contextlib import suppress
+from typing import ClassVar
 
 from msgspec.structs import replace
 
@@ -17,6 +18,8 @@ from dsh_companion.core.i18n import tr
 class Archiving(Change, frozen=True, kw_only=True, tag="archive"):
     archived: bool
     pin: int | None = None  # archiving drops a pin, and undoing that gives it back
+
+    reads_other_logs: ClassVar[bool] = False
 
     @classmethod
     def of(cls, session: Session, archived: bool) -> "Archiving":

@@ -1,9 +1,7 @@
 """The road itself. Every change to a home goes through `carry_out`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-
-from filelock import FileLock, Timeout
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from dsh_companion.core import files
 from dsh_companion.core.catalog.catalog import Catalog
@@ -21,8 +19,9 @@ from dsh_companion.core.host.bridge import HostSilent
 from dsh_companion.core.host.status import HostStatus, look
 from dsh_companion.core.i18n import tr
 from dsh_companion.core.progress import Progress, silently
+from dsh_companion.core.turns import turn
 
-_SESSIONS_PER_BATCH = 1500  # each batch sweeps the home; each lock takes two of what may be only 4,096 descriptors
+_SESSIONS_PER_BATCH = 1500  # each batch lists the home; each lock takes two of what may be only 4,096 descriptors
 _TURN_SECONDS = 60
 
 
@@ -63,19 +62,9 @@ def undo(catalog: Catalog, receipt: Receipt, progress: Progress = silently) -> R
     return carry_out(catalog, receipt.inverse(), progress=progress)
 
 
-@contextmanager
-def exclusively(home: Home) -> Iterator[None]:
+def exclusively(home: Home) -> AbstractContextManager[None]:
     """One DSH Companion at a time changes a home. A thread may nest this."""
-    home.companion.mkdir(mode=0o700, exist_ok=True)
-    lock = FileLock(home.companion / "change.lock", timeout=_TURN_SECONDS, is_singleton=True)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise Refused(tr("Another DSH Companion is changing this home. Try again when it has finished.")) from error
-    try:
-        yield
-    finally:
-        lock.release()
+    return turn(home.companion, home.companion / "change.lock", _TURN_SECONDS)
 
 
 def recover(catalog: Catalog) -> list[str]:
@@ -117,12 +106,13 @@ def _conclude(catalog: Catalog, journal: Journal, host: HostStatus | None = None
     """Tell DSH, files first and bookkeeping second, and only then forget the change."""
     done = journal.done
     journal.sync()
-    rewritten = ["/".join(part.replacement[1].split("/")[1:3]) for part in done if part.replacement]
+    rewritten = [_session_key(part.replacement[1]) for part in done if part.replacement]
     catalog.forget(rewritten)
     placements = [placement for part in journal.parts for placement in part.before]
     placements += [placement for part in done for placement in part.after]
     rows = [id for part in journal.parts for id in part.released]
-    snapshot, notes = catalog.refresh(), []
+    touched = [_session_key(address) for part in journal.parts for move in part.moves for address in move]
+    snapshot, notes = catalog.refresh(keys=touched), []
     edited = [snapshot.sessions[key].id for key in rewritten if key in snapshot.sessions]
     if placements or rows or edited:
         # A DSH that has started since the change began must be seen now, or it would overwrite what we write.
@@ -134,6 +124,10 @@ def _conclude(catalog: Catalog, journal: Journal, host: HostStatus | None = None
     return notes + journal.close()
 
 
+def _session_key(address: str) -> str:
+    return "/".join(address.split("/")[1:3])
+
+
 class _Batch:
     def __init__(self, catalog: Catalog, changes: list[Change], receipt: Receipt) -> None:
         self._catalog, self._home, self._receipt = catalog, catalog.home, receipt
@@ -143,7 +137,7 @@ class _Batch:
 
     def run(self, stop: bool, progress: Progress) -> list[Change]:
         """Gives the sequels of the changes that were done."""
-        snapshot = self._catalog.refresh()
+        snapshot = self._refresh()
         thorough = any(change.needs_dsh_stopped for change in self._live.values())
         host = host_now(self._catalog, snapshot) if thorough else look(self._home)
         claims = [claim for change in self._live.values() for claim in change.claims]
@@ -154,9 +148,7 @@ class _Batch:
             claimer = Claimer(self._home, host, locks, placements, self._journal.save)
             try:
                 stopped = self._claim(claimer, snapshot, host, stop, progress)
-                stage = Stage(
-                    self._home, host, self._catalog.refresh(), self._journal.folder, placements, self._catalog
-                )
+                stage = Stage(self._home, host, self._refresh(), self._journal.folder, placements, self._catalog)
                 staged = self._stage(stage, stopped, progress)
                 files.sync_files([path for steps in staged.values() for path in steps.unsynced])
                 self._journal.save()
@@ -169,6 +161,11 @@ class _Batch:
             self._act(staged, locks)
         self._receipt.notes += _conclude(self._catalog, self._journal, host)
         return [steps.sequel for index, steps in staged.items() if steps.sequel and index in self._live]
+
+    def _refresh(self) -> Snapshot:
+        if any(change.reads_other_logs for change in self._live.values()):
+            return self._catalog.refresh()
+        return self._catalog.refresh(keys=[claim.key for change in self._live.values() for claim in change.claims])
 
     def _claim(
         self, claimer: Claimer, snapshot: Snapshot, host: HostStatus, stop: bool, progress: Progress

@@ -4,7 +4,7 @@ import filecmp
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 import msgspec
 
@@ -128,6 +128,8 @@ class Restoration(Change, frozen=True, kw_only=True, tag="restore"):
     name: str
     needs_session: bool = False  # files from a session's folder, which may itself be on its way back
 
+    reads_other_logs: ClassVar[bool] = False
+
     @property
     def goes_last(self) -> bool:
         return self.needs_session
@@ -200,6 +202,8 @@ class Purge(Change, frozen=True, kw_only=True, tag="purge"):
 
     name: str
     bytes: int = 0
+
+    reads_other_logs: ClassVar[bool] = False
 
     def describe(self) -> str:
         return tr("Delete “{title}” permanently", title=self.title)

@@ -1,6 +1,6 @@
 """Deleting sessions, each with its subagents, into the trash or for good."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import ClassVar
 
@@ -26,6 +26,7 @@ class Deletion(Change, frozen=True, kw_only=True, tag="delete"):
     permanent: bool = False
 
     removes_sessions: ClassVar[bool] = True
+    reads_other_logs: ClassVar[bool] = False
 
     @classmethod
     def of(cls, snapshot: Snapshot, root: Session) -> "Deletion":
@@ -89,12 +90,10 @@ class DeletionPlan(msgspec.Struct, frozen=True):
         return [msgspec.structs.replace(family.deletion, permanent=permanent) for family in self.families]
 
 
-def plan_deletion(catalog: Catalog, wanted: Iterable[str]) -> DeletionPlan:
+def plan_deletion(catalog: Catalog, wanted: Collection[str]) -> DeletionPlan:
     """Reads only. `wanted` are ids, prefixes of ids or session keys."""
-    snapshot, host = catalog.refresh(), look(catalog.home)
-    chosen = {session.key: session for session in map(snapshot.find, wanted)}
-    covered = {member.key for session in chosen.values() for member in snapshot.descendants(session)}
-    roots = [session for key, session in chosen.items() if key not in covered]
+    snapshot, host = catalog.refresh_families(wanted), look(catalog.home)
+    roots = snapshot.topmost(wanted)
     deletions = [Deletion.of(snapshot, root) for root in roots]
     claims = [claim for deletion in deletions for claim in deletion.claims]
     ids = dict.fromkeys(claim.id for claim in claims if snapshot.is_main(snapshot.sessions[claim.key]))

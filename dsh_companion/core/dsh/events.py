@@ -1,6 +1,8 @@
 """The lines of a log, formats v0 to v4, as typed values. Fields that nothing here reads are skipped unparsed."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -219,28 +221,33 @@ def readable(line: bytes) -> bytes:
 
 def decode_events(lines: bytes) -> tuple[list[Event], bool]:
     """The events up to the first line that is none, and whether that was all of them."""
-    try:
-        events = _decoder.decode_lines(lines)
-        if len(events) == len(lines) - len(lines.replace(b"\n", b"")):  # four times as fast as `count`
-            return events, True
-    except MALFORMED:
-        pass
-    events = []
+    return decode_lines(lines, _decoder, _foreign_event)
+
+
+def decode_lines(lines: bytes, decoder: msgspec.json.Decoder[T], foreign: Callable[[bytes], T]) -> tuple[list[T], bool]:
+    """`foreign` decodes another plugin's event, whose fields share our names but not our types."""
+    with suppress(*MALFORMED):
+        decoded = decoder.decode_lines(lines)
+        if len(decoded) == len(lines) - len(lines.replace(b"\n", b"")):  # four times as fast as `count`
+            return decoded, True
+    decoded = []
     for line in lines.split(b"\n")[:-1]:
         try:
-            events.append(_decode_odd_line(line))
+            decoded.append(_decode_odd_line(line, decoder, foreign))
         except MALFORMED:
-            return events, False
-    return events, True
+            return decoded, False
+    return decoded, True
 
 
-def _decode_odd_line(line: bytes) -> Event:
+def _decode_odd_line(line: bytes, decoder: msgspec.json.Decoder[T], foreign: Callable[[bytes], T]) -> T:
+    with suppress(*MALFORMED):
+        return decoder.decode(line)
     try:
-        return _decoder.decode(line)
-    except MALFORMED:
-        line = readable(line)
-    try:
-        return _decoder.decode(line)
-    except msgspec.ValidationError:  # another plugin's event, whose fields share our names but not our types
-        envelope = msgspec.json.decode(line, type=_Envelope)
-        return Event(envelope.type, envelope.seq, int(envelope.time))
+        return decoder.decode(line := readable(line))
+    except msgspec.ValidationError:
+        return foreign(line)
+
+
+def _foreign_event(line: bytes) -> Event:
+    envelope = msgspec.json.decode(line, type=_Envelope)
+    return Event(envelope.type, envelope.seq, int(envelope.time))

@@ -28,6 +28,7 @@ class Summary(msgspec.Struct, gc=False, omit_defaults=True):
     title: str | None = None
     title_sources: tuple[int, ...] = ()  # the seqs of the prompts that the title was made from
     compacted_through: int = -1  # the last seq that a compaction's summary stands for
+    inherited_events: int = 0  # of a fork, from format v2 on; before that, the header tells
     label: str = ""  # what a subagent's parent called it
     turns: int = 0
     last_prompt_at: int | None = None
@@ -92,6 +93,8 @@ class Summary(msgspec.Struct, gc=False, omit_defaults=True):
                 self.turn_ended_at, self.waiting_for = event.time, ()
             case "session/title" if data.title is not None:
                 self.title, self.title_sources = data.title, data.message_seqs
+            case "session/end-seed" if data.inherited:
+                self.inherited_events = event.seq
             case "request/context":
                 self.model, self.context_window = data.model, data.context_window
             case "subagent/descriptor":

@@ -3,7 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Generic, Literal, TypeVar
+
+import msgspec
 
 from dsh_companion.core.dsh import frames
 from dsh_companion.core.dsh.events import Event, Replacement, decode_events
@@ -23,13 +25,13 @@ by DSH (a goal's rounds), or are another plugin's.
 """
 
 
-class Node(NamedTuple):
-    """A message of an exchange, or what replaces the messages in `span`."""
+class Node(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """A message of an exchange, the placeholder of a deleted one, or what replaces the messages in `span`."""
 
     seq: int
     tokens: int
     span: tuple[int, int] | None = None
-    kind: Literal["message", "pruned", "summary", "tombstone"] = "message"
+    kind: Literal["message", "placeholder", "pruned", "summary", "tombstone"] = "message"
 
 
 def nodes_of(events: Iterable[Event]) -> list[Node]:
@@ -37,7 +39,10 @@ def nodes_of(events: Iterable[Event]) -> list[Node]:
     for event in [event for event in events if event.surface_op]:
         if not isinstance(event.surface_op, Replacement):
             if event.type in ("assistant/message", "tool/result") or event.message.origin.kind in EXCHANGE_KINDS:
-                nodes.append(Node(event.seq, _tokens(event)))
+                tokens = _tokens(event)
+                nodes.append(
+                    Node(event.seq, tokens, None, "message" if tokens or not event.is_hidden else "placeholder")
+                )
         elif event.type == "tool/result" or event.is_hidden:
             nodes.append(Node(event.seq, _tokens(event), event.surface_op.span, "pruned"))
         elif event.type != "system/message":

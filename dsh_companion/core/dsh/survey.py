@@ -35,13 +35,12 @@ class Attached(NamedTuple):
 
 
 class Survey(msgspec.Struct):
-    titles: Summary = msgspec.field(default_factory=Summary)  # only its title and label are filled in
+    titles: Summary = msgspec.field(default_factory=Summary)  # only its title, label and inherited events
     attached: set[Attached] = set()
     has_deletions: bool = False
     has_summaries: bool = False
     subagents: set[str] = set()  # the ids of those that it started
     tombstones: set[tuple[int, int]] = set()  # spans of seqs that another plugin has removed
-    inherited_events: int = 0  # from format v2 on; before that, the header tells
     whole_bytes: int = 0  # up to the end of the last complete frame
     problem: Problem | None = None
 
@@ -79,9 +78,6 @@ def _lines_with(lines: bytes, needle: bytes) -> Iterator[bytes]:
 def _note(found: Survey, events: list[Event]) -> None:
     found.titles.fold(Batch(0, events))
     found.subagents |= {entry.session_id for entry in entries_of(events) if isinstance(entry, Subagent)}
-    for event in events:
-        if event.type == "session/end-seed" and event.data.inherited:
-            found.inherited_events = event.seq
 
 
 def _attached_in(line: bytes) -> list[Attached]:

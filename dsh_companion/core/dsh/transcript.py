@@ -32,11 +32,6 @@ class Exchange(msgspec.Struct):
         return next((event.message.id.startswith(HIDDEN_ID) for event in spoken), False)
 
     @property
-    def seed_end(self) -> int:
-        """How many events a fork inherited, if the mark of that lies in this exchange; else 0."""
-        return max((e.seq for e in self.events if e.type == "session/end-seed" and e.data.inherited), default=0)
-
-    @property
     def touches_goal(self) -> bool:
         return any(event.type == "goal/change" or event.data.origin.kind == "goal" for event in self.events)
 

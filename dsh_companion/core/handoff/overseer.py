@@ -1,10 +1,10 @@
 """Watching every handoff of a home on one thread, whoever started it."""
 
 import logging
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from dsh_companion.core.background import Background
 from dsh_companion.core.display import now_ms
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.errors import Refused
@@ -14,8 +14,8 @@ from dsh_companion.core.handoff.watchdog import POLL_SECONDS, Phase, Standing, W
 _IDLE_SECONDS = 1.0
 
 
-class Overseer:
-    """Calls back on its own thread.
+class Overseer(Background):
+    """Calls back on its own thread. After `wake` it looks at everything anew, ended handoffs too.
 
     `changed` gets all standings, the newest first, and why any records cannot be read. `noteworthy` gets a handoff
     that has ended since we started, or has begun to wait for the user.
@@ -27,6 +27,7 @@ class Overseer:
         changed: Callable[[list[Standing], list[str]], object],
         noteworthy: Callable[[Standing], object],
     ) -> None:
+        super().__init__("handoffs")
         self._home, self._changed, self._noteworthy = home, changed, noteworthy
         self._since = now_ms()
         self._watchdogs: dict[str, Watchdog] = {}
@@ -34,24 +35,10 @@ class Overseer:
         self._problems: list[str] = []
         self._shown: tuple[list[Standing], list[str]] | None = None
         self._listed_at: int | None = None
-        self._wake, self._stopping = threading.Event(), False
-        self._thread = threading.Thread(target=self._run, name="handoffs", daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping = True
-        self._wake.set()
-        self._thread.join()
-
-    def hint(self) -> None:
-        """Look at everything anew, ended handoffs too."""
-        self._wake.set()
 
     def _run(self) -> None:
         thorough = True
-        while not self._stopping:
+        while not self._stopping.is_set():
             self._wake.clear()
             self._look(thorough)
             busy = any(not watchdog.handoff.verdict for watchdog in self._watchdogs.values())

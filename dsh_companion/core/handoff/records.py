@@ -1,19 +1,17 @@
 """The record of each handoff, under `<home>/companion/handoffs/`. It holds ids, times and codes only."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from dsh_companion.core import stored
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.naming import session_folder_name
 from dsh_companion.core.dsh.recap import Model
 from dsh_companion.core.errors import Refused, explain
-from dsh_companion.core.i18n import tr
+from dsh_companion.core.turns import turn
 
 DEFAULT_TIMEOUT = 600
 SUCCEEDED = "succeeded"
@@ -80,13 +78,5 @@ def forget(home: Home, handoff: Handoff) -> None:
     record_path(home, handoff.name).unlink(missing_ok=True)
 
 
-@contextmanager
-def taking_turns(home: Home, purpose: str = "records") -> Iterator[None]:
-    """Among all windows and commands on this home. A thread may nest this."""
-    home.companion.mkdir(mode=0o700, exist_ok=True)
-    records_folder(home).mkdir(exist_ok=True)
-    try:
-        with FileLock(records_folder(home) / f"{purpose}.lock", timeout=_TURN_SECONDS, is_singleton=True):
-            yield
-    except Timeout as error:
-        raise Refused(tr("Another DSH Companion is changing this home. Try again when it has finished.")) from error
+def taking_turns(home: Home, purpose: str = "records") -> AbstractContextManager[None]:
+    return turn(home.companion, records_folder(home) / f"{purpose}.lock", _TURN_SECONDS)

@@ -34,6 +34,7 @@ def why_not_editable(session: Session) -> str | None:
 
 class _HistoryChange(Change, frozen=True, kw_only=True):
     counts_turns: ClassVar[bool] = False  # numbers and seqs mean the same after later turns
+    reads_other_logs: ClassVar[bool] = False
 
     def _open(self, stage: Stage) -> History:
         session = stage.snapshot.sessions[self.claims[0].key]

@@ -1,22 +1,22 @@
-"""A line for each exchange of a session, read in one pass that keeps no tool output."""
+"""A line for each exchange of a session: from the catalog for a long log, else from one pass over it."""
 
-import time
-from collections import defaultdict
-from collections.abc import Callable
+from bisect import bisect_left
 from enum import StrEnum
+from itertools import groupby, islice, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from dsh_companion.core.display import one_line
 from dsh_companion.core.dsh.numbering import Bookmark
-from dsh_companion.core.dsh.problems import Problem
 from dsh_companion.core.dsh.surface import Node, nodes_of, shadows_of
 from dsh_companion.core.dsh.transcript import FIRST, Exchange
 from dsh_companion.core.history.reading import History
+from dsh_companion.core.progress import Progress, silently
 
-_PREVIEW_SECONDS = 0.1
-_MOST_READ_FOR_A_SKETCH = 50
+_SEQ = attrgetter("seq")
 
 
 class Context(StrEnum):
@@ -56,77 +56,69 @@ class _Read(NamedTuple):
     row: Row
     bookmark: Bookmark
     nodes: list[Node]
-    first_seq: int
-    seed_end: int
 
 
 class Outline(msgspec.Struct, frozen=True):
     rows: list[Row]  # `rows[n - 1]` is exchange n
-    problem: Problem | None  # damage that ended the reading
     _read: list[_Read]
     _file: tuple[str, str, int]
 
 
-def read_outline(
-    history: History, earlier: Outline | None = None, preview: Callable[[list[Row]], None] | None = None
-) -> Outline:
-    """With the `earlier` outline of a session that has only grown, just its last exchange and the new ones are read.
-
-    `preview` gets the rows so far every 0.1 s, and may raise `Cancelled`. Their `tokens`, `inherited` and `context`
-    are not final.
-    """
+def read_outline(history: History, earlier: Outline | None = None, progress: Progress = silently) -> Outline:
+    """With the `earlier` outline of a session that has only grown, just its last exchange and the new ones are read."""
     session = history.session
     file = session.key, session.stamp.log_name, session.stamp.log_inode
-    read = list(earlier._read) if earlier and earlier._file == file and not earlier.problem else []
-    transcript = history.transcript(read.pop().bookmark if read else FIRST)
-    shown_at = time.monotonic()
-    for exchange in transcript:
+    if earlier and earlier._file == file:
+        read = list(earlier._read)
+    else:
+        read = _from_catalog(history, progress) if session.stamp.is_long else []
+    for exchange in history.transcript(read.pop().bookmark if read else FIRST):
+        progress(0, 0)
         read.append(_read(history, exchange))
-        if preview and time.monotonic() - shown_at > _PREVIEW_SECONDS:
-            preview([one.row for one in read])
-            shown_at = time.monotonic()
-    inherited_events = (session.header and session.header.seed_length) or max((one.seed_end for one in read), default=0)
-    return Outline(_settle(read, inherited_events), transcript.problem, read, file)
+    return Outline(_settle(read, session.inherited_events), read, file)
 
 
-def sketch_outline(history: History) -> list[Row] | None:
-    """Every row at once, from the catalog, with no more than its prompts for certain: `read_outline` gives the rest.
-
-    The catalog has no words for a deleted exchange or a lone image, so the log is read for those. None if
-    they are many.
-    """
-    prompts = defaultdict[int, list[PromptLine]](list)
-    for said in history.prompts():
-        prompts[said.number].append(PromptLine(said.seq, said.time, one_line(said.text)))
-    numbers = range(1, history.session.summary.exchanges + 1)
-    wordless = {number for number in numbers if not (prompts[number] and prompts[number][0].preview)}
-    if len(wordless) > _MOST_READ_FOR_A_SKETCH:
-        return None
-    rows = []
-    for number in numbers:
-        if number not in wordless:
-            rows.append(Row(number, prompts[number][0].time, tuple(prompts[number]), "", 0))
-        elif exchange := next(iter(history.transcript(history.bookmark(number))), None):
-            rows.append(_read(history, exchange).row)
-    return rows if [row.number for row in rows] == list(numbers) else None  # else the log has been replaced
+def _from_catalog(history: History, progress: Progress) -> list[_Read]:
+    """The log is read only for exchanges that the catalog has no words for, or that we have changed."""
+    bookmarks, nodes, utterances = history.catalogued()
+    said = {number: list(group) for number, group in groupby(utterances, attrgetter("number"))}
+    read, unclear = list[_Read](), list[Bookmark]()
+    for bookmark, following in pairwise(bookmarks):
+        first, end = bookmark.cursor.seq, following.cursor.seq
+        own = nodes[bisect_left(nodes, first, key=_SEQ) : bisect_left(nodes, end, key=_SEQ)]
+        words = said.get(bookmark.number, [])
+        prompts = tuple([PromptLine(one.seq, one.time, one_line(one.text)) for one in words if one.is_prompt])
+        worded = prompts and all(prompt.preview for prompt in prompts)
+        if not worded or "placeholder" in [node.kind for node in own] or history.vault.touches(first, end - 1):
+            unclear.append(bookmark)
+        reply = next((one.text for one in words if not one.is_prompt), "")
+        read.append(_Read(_row(bookmark.number, prompts, reply, own), bookmark, own))
+    for _, together in groupby(unclear, lambda bookmark: bookmark.cursor.offset):
+        progress(0, 0)
+        first_of_them, *others = together
+        count = (others[-1].number - first_of_them.number if others else 0) + 1
+        for exchange in islice(history.transcript(first_of_them), count):
+            read[exchange.number - 1] = _read(history, exchange)
+    return read
 
 
 def _read(history: History, exchange: Exchange) -> _Read:
     shown, nodes = history.show(exchange, gist=True), nodes_of(exchange.events)
     prompts = tuple(PromptLine(prompt.seq, prompt.time, prompt.preview) for prompt in shown.prompts)
-    row = Row(
-        exchange.number,
-        prompts[0].time if prompts else exchange.events[0].time,
+    row = _row(exchange.number, prompts, replies[-1].text if (replies := shown.replies) else "", nodes)
+    standing = {"deleted": shown.deleted, "restorable": shown.restorable, "edited": bool(shown.edited)}
+    return _Read(replace(row, time=row.time or exchange.events[0].time, **standing), exchange.bookmark, nodes)
+
+
+def _row(number: int, prompts: tuple[PromptLine, ...], reply: str, nodes: list[Node]) -> Row:
+    return Row(
+        number,
+        prompts[0].time if prompts else 0,
         prompts,
-        one_line(replies[-1].text) if (replies := shown.replies) else "",
+        one_line(reply),
         sum([node.tokens for node in nodes if node.span is None]),
-        shown.deleted,
-        shown.restorable,
-        bool(shown.edited),
-        has_summary=any(node.kind == "summary" for node in nodes),
+        has_summary="summary" in [node.kind for node in nodes],
     )
-    seed_end = exchange.seed_end if history.session.parent else 0
-    return _Read(row, exchange.bookmark, nodes, exchange.events[0].seq, seed_end)
 
 
 def _settle(read: list[_Read], inherited_events: int) -> list[Row]:
@@ -134,11 +126,11 @@ def _settle(read: list[_Read], inherited_events: int) -> list[Row]:
     shadows = shadows_of(replacements)
     pruned = {shadows.place(node.seq): node.tokens for node in replacements if node.kind == "pruned"}
     rows = []
-    for row, _, nodes, first_seq, _ in read:
-        changes: dict[str, object] = {"inherited": True} if first_seq < inherited_events else {}
+    for row, bookmark, nodes in read:
+        changes: dict[str, object] = {"inherited": True} if bookmark.cursor.seq < inherited_events else {}
         if shadows:
             own = [(node, shadows.over(node.seq)) for node in nodes if node.span is None]
             changes["tokens"] = sum(pruned.get(node.seq, node.tokens) for node, cause in own if not cause)
             changes["context"] = next((_CONTEXTS[cause] for _, cause in own if cause), Context.PRESENT)
-        rows.append(msgspec.structs.replace(row, **changes) if changes else row)
+        rows.append(replace(row, **changes) if changes else row)
     return rows

@@ -118,7 +118,7 @@ class _Scope:
     """What the chosen exchanges touch, gathered one at a time."""
 
     def __init__(self, catalog: Catalog, wanted: str) -> None:
-        self._home, self._snapshot = catalog.home, catalog.refresh()
+        self._home, self._snapshot = catalog.home, catalog.refresh_families([wanted])
         self.session = session = self._snapshot.find(wanted)
         if reason := why_not_editable(session):
             raise Refused(reason)

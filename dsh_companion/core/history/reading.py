@@ -12,6 +12,7 @@ from dsh_companion.core.dsh.entries import Compaction, Entry, Prompt, Reply, ent
 from dsh_companion.core.dsh.events import Event, decode_events
 from dsh_companion.core.dsh.numbering import Bookmark
 from dsh_companion.core.dsh.summary import Utterance
+from dsh_companion.core.dsh.surface import Node
 from dsh_companion.core.dsh.transcript import FIRST, Exchange, Transcript
 from dsh_companion.core.errors import Refused, Stale
 from dsh_companion.core.history.vault import Vault
@@ -66,9 +67,10 @@ class History:
         """The exchange's own, or the log's start while the catalog does not know it yet."""
         return (number > 1 and self._catalog.query(lambda store: store.bookmark(self.session.key, number))) or FIRST
 
-    def prompts(self) -> list[Utterance]:
-        """The start of each that is not deleted, as the catalog has them."""
-        return self._catalog.query(lambda store: store.prompts(self.session.key))
+    def catalogued(self) -> tuple[list[Bookmark], list[Node], list[Utterance]]:
+        """What the catalog keeps of a long log."""
+        key = self.session.key
+        return self._catalog.query(lambda store: (store.bookmarks(key), store.nodes(key), store.gist(key)))
 
     def transcript(self, start: Bookmark = FIRST) -> Transcript:
         return Transcript(self.session.log(self._catalog.home), start)

@@ -80,6 +80,9 @@ class Vault:
             seen.add(parent.id)
             session = parent
 
+    def touches(self, first: int, last: int) -> bool:
+        return any(shelf.touches(first, last) for shelf in self._shelves)
+
     def within(self, first: int, last: int) -> dict[int, list[tuple[Shelf, Kept]]]:
         """The entries for each seq from `first` to `last` that has any, the likeliest first."""
         found = dict[int, list[tuple[Shelf, Kept]]]()

@@ -52,7 +52,7 @@ class Conversation:
 
     def _shown(self, exchange: Exchange) -> Iterator[Shown]:
         # A forked subagent starts with a copy of its parent, which may have had exchanges deleted since.
-        first = self.source.inherited_events if self.is_subagent else 0
+        first = self.source.session.inherited_events if self.is_subagent else 0
         for entry in exchange.entries():
             if entry.seq < first:
                 continue

@@ -139,7 +139,7 @@ class _Reader:
         self._meter.passed(self._zipped.size(log))
         problem = Problem.NEWER if is_newer else events.problem
         session = Session(log, header.id, stamp, header, problem, summary, cursor=events.cursor)
-        return Packed(session, logs, found.attached, header.seed_length or found.inherited_events), None
+        return Packed(session, logs, found.attached, header.seed_length or found.titles.inherited_events), None
 
     def _weigh(self, log: Path) -> None:
         """A log is compressed once more inside the zip. Only reading it tells its size, so that comes first."""

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dsh_companion.core.catalog.reading import starting_point
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.catalog.snapshot import Snapshot
-from dsh_companion.core.catalog.sweep import sweep
+from dsh_companion.core.catalog.sweep import UNLISTABLE, stamp_of, sweep, trusted_stamps
 from dsh_companion.core.dsh import attachments
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.problems import Problem
@@ -48,22 +48,20 @@ class Source(NamedTuple):
         if not os.path.samestat(self.stat, self.log.stat()):
             raise Stale(tr("“{title}” was edited during the export. Export it again.", title=self.session.name))
 
-    @property
-    def inherited_events(self) -> int:
-        return (self.session.header and self.session.header.seed_length) or self.survey.inherited_events
 
-
-def headers_only(home: Home) -> Snapshot:
-    """All that an export needs of a home. Unlike the catalog, it costs little the first time too."""
-    return Snapshot({key: starting_point(home, key, stamp, None) for key, stamp in sweep(home).items()}, Registry())
-
-
-def families(snapshot: Snapshot, wanted: Iterable[str]) -> list[Session]:
-    """Each wanted session once, and after it its subagents."""
-    chosen = {session.key: session for session in map(snapshot.find, wanted)}
-    covered = {member.key for session in chosen.values() for member in snapshot.descendants(session)}
-    roots = [session for key, session in chosen.items() if key not in covered]
-    return [member for root in roots for member in (root, *snapshot.descendants(root))]
+def families(home: Home, last_seen: Snapshot, wanted: Iterable[str]) -> list[Session]:
+    """`Snapshot.families` as they are now. An export needs only headers, and so never waits for the catalog."""
+    known, trusted = last_seen.sessions, trusted_stamps(last_seen.sessions.values())
+    sessions = {
+        key: known[key] if key in trusted else starting_point(home, key, stamp, None)
+        for key, stamp in sweep(home, trusted).items()
+    }
+    return [
+        starting_point(home, session.key, stamp_of(str(session.folder(home)), home.compressed) or UNLISTABLE, None)
+        if session.key in trusted
+        else session
+        for session in Snapshot(sessions, Registry()).families(wanted)
+    ]
 
 
 def look_over(home: Home, session: Session, meter: Meter) -> Source:

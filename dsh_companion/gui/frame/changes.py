@@ -73,7 +73,7 @@ class Changes(QObject):
 
         def done(receipt: "Receipt") -> None:
             then(receipt)
-            self._announce(receipt, did, undoable)
+            self.announce(receipt, did, undoable)
             outdated = _with_code(receipt, "stale", "busy") if ask_again else []
             self._explain(receipt, ("locked", "queued", "cancelled", *(("stale", "busy") if outdated else ())))
             if locked := _with_code(receipt, "locked"):
@@ -97,7 +97,7 @@ class Changes(QObject):
 
         self.run(undone.inverse(), tr("Undoing…"), lambda _: tr("Undone"), undoable=False, then=keep_the_rest)
 
-    def _announce(self, receipt: "Receipt", did: Wording, undoable: bool) -> None:
+    def announce(self, receipt: "Receipt", did: Wording, undoable: bool = True) -> None:
         self._forget_spent_undos(receipt)
         undoable = undoable and bool(receipt.inverse())
         if undoable:
@@ -110,7 +110,7 @@ class Changes(QObject):
             self._status.say("  ·  ".join(parts + receipt.notes), (tr("Undo"), self.undo) if undoable else None)
         if notes := list(dict.fromkeys(note for outcome in receipt.done for note in outcome.notes)):
             self._banners.put("notes", "\n".join(notes[:3]))
-        self._live.refresh()
+        self._live.catch_up()
         self.finished.emit(receipt)
 
     def _forget_spent_undos(self, receipt: "Receipt") -> None:
@@ -139,7 +139,7 @@ class Changes(QObject):
         dialog.open()
 
     def _show_settled(self, receipt: "Receipt") -> None:
-        self._announce(
+        self.announce(
             receipt, lambda _: trn("Made {n} queued change", "Made {n} queued changes", len(receipt.done)), True
         )
 

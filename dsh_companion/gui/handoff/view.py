@@ -107,7 +107,7 @@ class Handoffs:
 
     def _look_again(self, _: object = None) -> None:
         if self._overseer:
-            self._overseer.hint()
+            self._overseer.wake()
 
     def _take(self, standings: "list[Standing]", problems: list[str]) -> None:
         self._standings, self._problems = {one.handoff.name: one for one in standings}, problems

@@ -8,7 +8,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from dsh_companion.core.catalog.session import Session
-from dsh_companion.core.history.outline import Outline, Row, read_outline, sketch_outline
+from dsh_companion.core.history.outline import Outline, Row, read_outline
 from dsh_companion.core.history.reading import History, Shown
 from dsh_companion.core.progress import Progress
 from dsh_companion.gui import theme
@@ -17,7 +17,6 @@ from dsh_companion.gui.shell import Shell
 
 T = TypeVar("T")
 _AHEAD, _KEPT, _AT_ONCE = 12, 30, 6  # exchanges
-_SKETCHED_FROM_BYTES = 4_000_000  # a shorter log is read too quickly for a sketch to be seen
 _PAGES, _OUTLINE = "history-pages", "history-outline"
 
 
@@ -25,14 +24,12 @@ class Reader(QObject):
     """Signals:
 
     `opened`, when `session` is another one or None. `changed`, when `pages`, `count` or `trouble` have.
-    `rows_changed`, also while the outline is still arriving. `outline_listed`, when it first has every line.
-    `outline_complete`, whenever the whole log has been read for it, which gives the token figures.
+    `rows_changed`, with each outline that arrives. `outline_complete`, if no newer one is on its way.
     """
 
     opened = Signal()
     changed = Signal()
     rows_changed = Signal()
-    outline_listed = Signal()
     outline_complete = Signal()
 
     def __init__(self, parent: QObject, shell: Shell) -> None:
@@ -45,13 +42,11 @@ class Reader(QObject):
     def _forget(self) -> None:
         self.pages: dict[int, Page] = {}
         self.rows: list[Row] = []
-        self.is_listed = self.has_tokens = False
         self.unfolded: dict[str, int] = {}
         self.trouble, self.suspects_rewrite = "", False
         self._fresh, self._asked, self._shown = set[int](), set[int](), range(0)
         self._outline: Outline | None = None
-        self._reading_outline: object = False
-        self._reading_pages, self._outline_is_stale = False, True
+        self._reading_pages, self._reading_outline, self._outline_is_stale = False, False, True
 
     @property
     def count(self) -> int:
@@ -108,25 +103,10 @@ class Reader(QObject):
     def read_outline(self) -> None:
         if self._reading_outline or not self._outline_is_stale or not self.count:
             return
-        earlier, reading, is_first = self._outline, object(), not self.rows
-
-        def arriving(rows: list[Row]) -> None:
-            if self._reading_outline is reading:
-                self._take_rows(rows)
-
-        def work(history: History, progress: Progress) -> Outline:
-            def preview(rows: list[Row]) -> None:
-                progress(0, 0)
-                if is_first and not sketch:
-                    self._shell.jobs.on_gui_thread(partial(arriving, rows))
-
-            is_long = history.session.stamp.log_size > _SKETCHED_FROM_BYTES
-            if sketch := sketch_outline(history) if is_first and is_long else None:
-                self._shell.jobs.on_gui_thread(partial(arriving, sketch))
-            return read_outline(history, earlier, preview)
-
-        self._reading_outline, self._outline_is_stale = reading, False
-        self._run(work, self._take_outline, _OUTLINE, self._fail)
+        earlier, self._reading_outline, self._outline_is_stale = self._outline, True, False
+        self._run(
+            lambda history, progress: read_outline(history, earlier, progress), self._take_outline, _OUTLINE, self._fail
+        )
 
     def fetch(self, number: int, done: Callable[[Shown], object], latest: str | None = None) -> None:
         """The whole of one exchange. Nothing is called back once another session is open."""
@@ -168,16 +148,9 @@ class Reader(QObject):
         self._reading_pages = False
         self.changed.emit()
 
-    def _take_rows(self, rows: list[Row]) -> None:
-        self.rows = rows
-        self.rows_changed.emit()
-        if len(rows) >= self.count and not self.is_listed:
-            self.is_listed = True
-            self.outline_listed.emit()
-
     def _take_outline(self, outline: Outline) -> None:
-        self._outline, self._reading_outline, self.has_tokens = outline, False, True
-        self._take_rows(outline.rows)
+        self._outline, self._reading_outline, self.rows = outline, False, outline.rows
+        self.rows_changed.emit()
         if self._outline_is_stale:
             self.read_outline()
         else:

@@ -31,7 +31,7 @@ _ROOM_FOR_OUTLINE, _NARROW_OUTLINE, _WIDE_OUTLINE = 500, 170, 280
 
 
 class HistoryView(QStackedWidget):
-    """To time it: `transcript.page_shown`, `reader.outline_listed` and `reader.outline_complete`."""
+    """To time it: `transcript.page_shown` and `reader.outline_complete`."""
 
     def __init__(self, shell: Shell, actions: Mapping[str, QAction]) -> None:
         """`actions` are those for the picked exchanges."""
@@ -165,7 +165,7 @@ class HistoryView(QStackedWidget):
                 joined(
                     trn("{n} exchange", "{n} exchanges", self.reader.count),
                     tr("{n} deleted", n=f"{deleted:,}") if deleted else "",
-                    tokens_text(tokens) if tokens and self.reader.has_tokens else "",
+                    tokens_text(tokens) if tokens else "",
                     tr("Turn in progress") if session.summary.turn_is_open else "",
                 )
             )

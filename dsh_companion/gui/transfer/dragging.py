@@ -16,11 +16,11 @@ from shiboken6 import isValid
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.i18n import tr
 from dsh_companion.core.progress import Progress
-from dsh_companion.core.transfer.kinds import Kind, file_name
+from dsh_companion.core.transfer.kinds import Kind
 from dsh_companion.gui import theme
 from dsh_companion.gui.jobs import Job
 from dsh_companion.gui.shell import Shell
-from dsh_companion.gui.transfer.saving import choose_destination, save, show_notes
+from dsh_companion.gui.transfer.saving import choose_destination, save, show_notes, suggested_name
 from dsh_companion.gui.widgets import ElidedLabel, column, row
 
 
@@ -98,11 +98,13 @@ class Dragger(QObject):
         from dsh_companion.core.transfer.sources import families
         from dsh_companion.core.transfer.staging import new_staging_folder, purge_staged
 
-        home, sessions = self._shell.home, families(self._shell.catalog.refresh(), keys)
+        home = self._shell.home
+        sessions = families(home, self._shell.live.snapshot, keys)
         purge_staged(home)
         if (staged := self._staged) and staged.sessions == sessions and staged.path.exists():
             return staged
-        done = export(home, sessions, new_staging_folder(home) / file_name(sessions), progress=progress)
+        path = new_staging_folder(home) / suggested_name(self._shell, keys, Kind.ARCHIVE)  # `sessions` lack titles
+        done = export(home, sessions, path, progress=progress)
         return _Staged(sessions, done.path, done.notes)
 
     def _offer(self, staged: _Staged) -> None:

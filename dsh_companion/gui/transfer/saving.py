@@ -39,7 +39,7 @@ def suggested_name(shell: Shell, keys: Sequence[str], kind: Kind) -> str:
 
 def choose_destination(
     shell: Shell, parent: QWidget, keys: Sequence[str], kind: Kind, chosen: Callable[[Destination], object]
-) -> QFileDialog:
+) -> None:
     def selected(name: str) -> None:
         fits = name.lower().endswith(kind.value)  # the dialog adds no suffix to a name such as "v1.2"
         shell.preferences.remember(_LAST_FOLDER, str(Path(name).parent))
@@ -52,7 +52,6 @@ def choose_destination(
     dialog.selectFile(suggested_name(shell, keys, kind))
     dialog.fileSelected.connect(selected)
     dialog.open()
-    return dialog
 
 
 def save(
@@ -73,7 +72,7 @@ def save(
 
         if not destination.may_replace and path.exists():
             raise Refused(tr("{path} already exists, and nothing is overwritten.", path=path))
-        return export(shell.home, families(shell.catalog.refresh(), keys), path, mask=mask, progress=progress)
+        return export(shell.home, families(shell.home, shell.live.snapshot, keys), path, mask=mask, progress=progress)
 
     def done(exported: "Exported") -> None:
         reveal = tr("Show in folder"), lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path.parent))

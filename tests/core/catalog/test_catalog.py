@@ -47,6 +47,23 @@ def test_a_rewritten_log_is_read_anew_even_if_it_grew(home, catalog):
     assert catalog.query(lambda store: store.matches("Before")) == []
 
 
+def test_a_quick_refresh_sees_who_came_and_went_and_the_wanted_family(home, catalog):
+    wanted, child = add_session(home, "Wanted", subagents=1).family
+    other, leaving = add_session(home, "Other"), add_session(home, "Leaving")
+    catalog.refresh()
+    for log in (wanted, child, other):
+        log.exchange("more", "reply")
+        log.save(home)
+    files.remove(leaving.path.parent)
+    child.subagent("newborn").save(home)
+
+    def turns(snapshot):
+        return {session.name: session.summary.turns for session in snapshot.sessions.values()}
+
+    assert turns(catalog.refresh_families([wanted.id])) == {"Wanted": 2, "helper 0": 2, "newborn": 0, "Other": 1}
+    assert turns(catalog.refresh())["Other"] == 2
+
+
 @pytest.mark.parametrize("harm", ["deleted", "garbage", "truncated", "unwritable"])
 def test_a_lost_or_damaged_cache_is_rebuilt_without_a_word(home, catalog, harm, capfd):
     add_session(home, "Needle", turns=40)

@@ -118,7 +118,7 @@ def test_an_open_window_recovers_another_companions_change_while_dsh_runs(
         settled.get(timeout=30)
         with exclusively(home), killed_after(lambda at, _: at == log.path.parent):
             cli("delete", log.id, "--yes")
-        window.hint()
+        window.wake()
         settled.get(timeout=30)
     finally:
         window.stop()

@@ -5,7 +5,6 @@ from dsh_companion.core.changes.trash import trashed
 from dsh_companion.core.cleanup.after_export import after_export
 from dsh_companion.core.cleanup.delete import plan_deletion
 from dsh_companion.core.transfer.export import export
-from dsh_companion.core.transfer.sources import families
 from tests.support.homes import add_session, contents
 
 
@@ -18,7 +17,7 @@ def export_then_delete(home, catalog, tmp_path):
     def run(*logs, meanwhile=lambda: None):
         ids = [log.id for log in logs]
         plan = plan_deletion(catalog, ids)
-        exported = export(home, families(catalog.refresh(), ids), tmp_path / "kept.zip")
+        exported = export(home, catalog.refresh().families(ids), tmp_path / "kept.zip")
         meanwhile()
         return carry_out(catalog, after_export(plan.changes(permanent=True), exported.copied))
 

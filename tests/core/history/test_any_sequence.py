@@ -97,6 +97,7 @@ class Walk:
         log = b"".join(lines_of(self.story.path)).decode()
         assert set(MARK.findall(log)) == set(self.marks())
         assert not any(f"x{number}-" in log for number in self.deleted)
+        assert self.editor.rows() == self.editor.rows_from_the_log()
 
     def marks(self, seqs=None):
         shown = (
@@ -107,6 +108,7 @@ class Walk:
         return MARK.findall(" ".join(shown))
 
 
+@pytest.mark.usefixtures("every_log_is_long")
 @pytest.mark.parametrize("seed", range(10))
 def test_restoring_and_reverting_everything_gives_the_original_events(home, seed):
     walk = Walk(home, seed)

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QApplication, QToolTip
 from dsh_companion.core.dsh.attachments import image_path
 from dsh_companion.core.dsh.builder import ToolRun
 from dsh_companion.core.markdown import markdown_html
-from dsh_companion.gui.history import reader
 from dsh_companion.gui.history.pieces import markdown_pieces, plain_pieces
 from dsh_companion.gui.history.typesetting import Document
 from tests.support.histories import Story, replacing, surface_of, user_message
@@ -176,13 +175,11 @@ def test_scrolling_over_a_long_session_never_jumps_and_holds_few_exchanges(home,
     view.wait(lambda: re.findall(r"prompt (\d+)", clipboard()) == [str(number) for number in range(2, 401)])
 
 
-def test_a_long_log_is_listed_before_its_tokens_are_counted(home, read, monkeypatch):
-    monkeypatch.setattr(reader, "_SKETCHED_FROM_BYTES", 0)
-    add_session(home, "Long", turns=3)
-    view, early = read(), []
-    view.reader.outline_listed.connect(lambda: early.append((view.lines, view.facts.text())))
-    view.open("Long")
-    assert early == [(["Long prompt 1", "Long prompt 2", "Long prompt 3"], "3 exchanges")]
+@pytest.mark.usefixtures("every_log_is_long")
+def test_a_long_log_has_its_outline_and_tokens_from_the_catalog(home, read):
+    add_session(home, "Long", turns=5)
+    view = read("Long")
+    assert view.lines == [f"Long prompt {number}" for number in range(1, 6)]
     assert "tokens" in view.facts.text()
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from dsh_companion.core.dsh.events import MALFORMED, readable
+from dsh_companion.core.dsh.events import decode_lines
 from dsh_companion.core.dsh.problems import LogError, Problem
 
 
@@ -132,24 +132,15 @@ _decoder = msgspec.json.Decoder(Fact)
 
 def facts_of(lines: bytes) -> list[Fact]:
     """One for each line, or `LogError`."""
-    try:
-        facts = _decoder.decode_lines(lines)
-        if len(facts) == lines.count(b"\n"):
-            return facts
-    except MALFORMED:
-        pass
-    return [fact_of(line) for line in lines.split(b"\n")[:-1]]
+    facts, all_decoded = decode_lines(lines, _decoder, _foreign_fact)
+    if not all_decoded:
+        raise LogError(Problem.BAD_EVENT)
+    return facts
 
 
 def fact_of(line: bytes) -> Fact:
-    try:
-        return _decoder.decode(line)
-    except MALFORMED:
-        line = readable(line)
-    try:
-        try:
-            return _decoder.decode(line)
-        except msgspec.ValidationError:  # fields that share our names but not our types, as another plugin's may
-            return msgspec.structs.replace(msgspec.json.decode(line, type=_Foreign), data=Data())
-    except MALFORMED as error:
-        raise LogError(Problem.BAD_EVENT) from error
+    return facts_of(line + b"\n")[0]
+
+
+def _foreign_fact(line: bytes) -> Fact:
+    return msgspec.structs.replace(msgspec.json.decode(line, type=_Foreign), data=Data())
