@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from dsh_companion.core import files
 from dsh_companion.core.catalog.catalog import Catalog
-from dsh_companion.core.changes.change import Change, Move, Stage, Steps
+from dsh_companion.core.changes.change import Change, Claim, Move, Stage, Steps
 from dsh_companion.core.changes.receipt import Outcome, Receipt
 from dsh_companion.core.changes.road import carry_out
+from dsh_companion.core.cleanup.delete import Deletion
 from dsh_companion.core.display import one_line
 from dsh_companion.core.dsh import adoption, attachments
 from dsh_companion.core.dsh.adoption import Relocate, adoptable_header
@@ -68,12 +69,16 @@ def plan_import(seen: Preview, folders: Mapping[str, Path]) -> list[Admission]:
 
 
 def import_archive(catalog: Catalog, seen: Preview, plan: list[Admission], progress: Progress = silently) -> Receipt:
-    """The receipt has a line for each family. They share attachments, so on the disk they are a single change."""
+    """The receipt has a line for each family. They share attachments, so on the disk they are a single change.
+
+    A line's undo moves the family to the trash, unless it has gained a turn or a subagent.
+    """
     refusals = {each.arrival.root.key: each.arrival.refusal for each in plan if each.arrival.refusal}
     whole = _Import(id=seen.path.name, title=seen.path.name, seen=seen, plan=plan, refusals=refusals, progress=progress)
     receipt = carry_out(catalog, [whole]) if whole.welcome else Receipt()
     for outcomes in (receipt.done, receipt.skipped, receipt.failed):
         outcomes[:] = [replace(o, change=each, bytes=each.arrival.bytes) for o in outcomes for each in whole.welcome]
+    receipt.done = [replace(outcome, undo=whole.undos[outcome.change.id]) for outcome in receipt.done]
     receipt.failed += [Outcome(each, "refused", why) for each in plan if (why := refusals.get(each.arrival.root.key))]
     receipt.notes += seen.notes if receipt.done else []
     return receipt
@@ -84,6 +89,7 @@ class _Import(Change, frozen=True, kw_only=True, tag="import"):
     plan: list[Admission]
     refusals: dict[str, str]  # by the key of a family's root; staging adds those that cannot be converted
     progress: Progress
+    undos: dict[str, Deletion] = {}  # by the id of a family's root; staging fills it
 
     @property
     def welcome(self) -> list[Admission]:
@@ -96,7 +102,8 @@ class _Import(Change, frozen=True, kw_only=True, tag="import"):
             unpacker = _Unpacker(zipped, stage, Meter(self.progress, zipped.unpacked_bytes))
             for admission in self.welcome:
                 try:
-                    unpacker.add_family(admission)
+                    claims = unpacker.add_family(admission)
+                    self.undos[admission.id] = Deletion(id=admission.id, title=admission.title, claims=claims)
                 except LogError as error:
                     cause = tr("It cannot be converted for this home or folder. {cause}", cause=error)
                     self.refusals[admission.arrival.root.key] = cause
@@ -110,8 +117,8 @@ class _Unpacker:
         self._paths = (stage.folder / str(number) for number in itertools.count())
         self.steps = Steps()
 
-    def add_family(self, admission: Admission) -> None:
-        """Adds no step unless every log of the family fits."""
+    def add_family(self, admission: Admission) -> tuple[Claim, ...]:
+        """Adds no step unless every log of the family fits. Gives the sessions as they will arrive."""
         root, members, new = admission.arrival.root, admission.arrival.members, admission.new_folder
         relocate = adoption.relocation(root.cwd, new) if new and root.cwd else None
         staged = [(member, *self._stage_session(member, relocate)) for member in members]
@@ -126,6 +133,10 @@ class _Unpacker:
             # DSH knows a workspace by its real path.
             workspace = os.path.realpath(header.cwd) if header.cwd and not header.is_subagent else None
             self.steps.placements.append(Placement(header.id, workspace))
+        return tuple(
+            Claim(header.id, session_key(header.cwd, header.id), member.session.summary.turns)
+            for member, _, header in staged
+        )
 
     def _stage_session(self, member: Packed, relocate: Relocate | None) -> tuple[Path, Header]:
         if member.session.id in self._stage.snapshot.by_id:

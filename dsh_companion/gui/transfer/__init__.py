@@ -35,7 +35,7 @@ def install(shell: "Shell") -> None:
     def offer_export_first(dialog: "DeleteDialog") -> None:
         from dsh_companion.gui.transfer.export_first import ExportFirst
 
-        dialog.extras.addWidget(ExportFirst(shell, dragger(), dialog))
+        ExportFirst(shell, dragger(), dialog)
 
     def purge(_: Progress) -> None:
         from dsh_companion.core.transfer.staging import purge_staged

@@ -32,6 +32,7 @@ class ExportDialog(Dialog):
         self.body.addLayout(column(self._mask, margins=(0, 8, 0, 0)))
         self._choices[shell.preferences.recall(_LAST_KIND, Kind, Kind.ARCHIVE)].setChecked(True)
         self.add_button(tr("Export…"), self._choose_file, "primary", closes=False)
+        self._choices[self._kind].setFocus()
 
     @property
     def _kind(self) -> Kind:

@@ -45,6 +45,8 @@ class DragChip(Chip):
 
 
 class ExportFirst(QWidget):
+    """It adds itself to the dialog."""
+
     def __init__(self, shell: Shell, dragger: Dragger, dialog: DeleteDialog) -> None:
         super().__init__()
         self._shell, self._dialog = shell, dialog
@@ -53,6 +55,8 @@ class ExportFirst(QWidget):
         self._wanted.clicked.connect(self._toggle)
         chip = DragChip(suggested_name(shell, dialog.keys, Kind.ARCHIVE), dragger, dialog.keys)
         self.setLayout(column(chip, row(self._wanted, self._where, None), spacing=12))
+        dialog.extras.addWidget(self)
+        QWidget.setTabOrder(self._wanted, dialog.permanent)
 
     def _toggle(self, wanted: bool) -> None:
         """It shows as ticked only while there is a file to export to."""

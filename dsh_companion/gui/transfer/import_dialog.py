@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QDir, Qt
+from PySide6.QtCore import QDir, QSize, Qt
 from PySide6.QtWidgets import QFileDialog, QHeaderView, QProgressBar, QTreeWidget, QTreeWidgetItem
 
 from dsh_companion.core.display import one_line, size_text
@@ -68,10 +68,15 @@ class ImportDialog(Dialog):
 
     def _refuse(self, cause: str) -> None:
         self._summary.setText(f"{cause}\n\n{tr('Nothing was changed.')}")
+        self._end_checking(can_import=False)
+
+    def _end_checking(self, can_import: bool) -> None:
         self._busy.hide()
-        self._import_button.hide()
-        self.dismiss_button.setText(tr("Close"))
-        self.dismiss_button.setDefault(True)
+        if not can_import:
+            self._import_button.hide()
+            self.dismiss_button.setText(tr("Close"))
+            self.dismiss_button.setDefault(True)
+        self.focus_default()
         self.fit()
 
     def _show(self, seen: "Preview") -> None:
@@ -85,16 +90,16 @@ class ImportDialog(Dialog):
             QTreeWidgetItem(self.tree, [trn("and {n} more", "and {n} more", len(seen.arrivals) - _MOST_ROWS)])
         self.tree.expandAll()
         self.tree.show()
-        self._busy.hide()
         self._update(seen)
-        self.focus_default()
-        self.fit()
+        self._end_checking(can_import=bool(seen.welcome))
 
     def _add_workspace(self, cwd: str, changeable: bool) -> None:
         self._workspace_rows[cwd] = item = QTreeWidgetItem(self.tree)
         if changeable:
             choose = button(tr("Choose folder…"), partial(self._ask_for_folder, cwd), "link")
             choose.setAccessibleDescription(cwd)
+            choose.ensurePolished()
+            item.setSizeHint(1, choose.sizeHint() + QSize(12, 10))  # the style's padding of a cell
             self.tree.setItemWidget(item, 1, choose)
 
     def _add_arrival(self, arrival: "Arrival") -> None:
@@ -129,7 +134,7 @@ class ImportDialog(Dialog):
         self._summary.setText(summary)
         self._warnings.setText(few_lines([*refusals, *seen.notes]))
         self._warnings.setVisible(bool(self._warnings.text()))
-        self._import_button.setText(trn("Import {n} session", "Import {n} sessions", count) if count else tr("Import"))
+        self._import_button.setText(trn("Import {n} session", "Import {n} sessions", count))
         self._import_button.setEnabled(bool(count) and not lacking)
 
     def _ask_for_folder(self, cwd: str) -> None:
@@ -137,6 +142,8 @@ class ImportDialog(Dialog):
             self._folders[cwd] = Path(folder)
             if self._seen:
                 self._update(self._seen)
+                if self._import_button.isEnabled():
+                    self.focus_default()
 
         dialog = file_dialog(self._shell, self, tr("Choose the workspace folder"), QFileDialog.FileMode.Directory)
         dialog.setDirectory(QDir.homePath())
@@ -170,17 +177,30 @@ def _run_import(shell: Shell, seen: "Preview", folders: dict[str, Path]) -> None
         welcome = [admission for admission in plan_import(seen, folders) if not admission.arrival.refusal]
         return import_archive(shell.catalog, seen._replace(notes=[]), welcome, progress)  # the user has seen the rest
 
-    def done(receipt: "Receipt") -> None:
-        def reveal() -> None:
-            if session := shell.live.snapshot.by_id.get(receipt.done[0].change.id):
-                shell.sessions.reveal(session)
+    def attention() -> object:
+        return shell.pages.current, shell.sessions.table.selected_keys
 
-        shell.live.refresh()
-        if receipt.done:
-            imported = trn("Imported {n} session", "Imported {n} sessions", len(receipt.done))
-            shell.status.say("  ·  ".join([imported, *receipt.notes]), (tr("Show"), reveal))
+    def done(receipt: "Receipt") -> None:
+        shell.changes.announce(
+            receipt, lambda _: trn("Imported {n} session", "Imported {n} sessions", len(receipt.done))
+        )
+        if receipt.done and attention() == before:  # the user has not turned to something else meanwhile
+            _reveal_once_listed(shell, receipt.done[0].change.id)
         if left := [outcome for outcome in (*receipt.failed, *receipt.skipped) if outcome.code != "cancelled"]:
             lines = [tr("“{title}”: {cause}", title=outcome.change.title, cause=outcome.reason) for outcome in left]
             tell(shell.window, trn("{n} session was not imported", "{n} sessions were not imported", len(left)), *lines)
 
+    before = attention()
+    shell.status.unsay()
     shell.jobs.run(work, done, label=tr("Importing…"))
+
+
+def _reveal_once_listed(shell: Shell, session_id: str) -> None:
+    def reveal() -> None:
+        if session := shell.live.snapshot.by_id.get(session_id):
+            shell.sessions.reveal(session)
+
+    if session_id in shell.live.snapshot.by_id:
+        reveal()
+    else:
+        shell.live.snapshot_changed.connect(reveal, Qt.ConnectionType.SingleShotConnection)

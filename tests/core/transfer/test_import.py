@@ -10,6 +10,7 @@ import pytest
 import zstandard
 
 from dsh_companion.core.catalog.catalog import Catalog
+from dsh_companion.core.changes.road import undo
 from dsh_companion.core.dsh import frames
 from dsh_companion.core.dsh.builder import LogBuilder
 from dsh_companion.core.dsh.home import find_home
@@ -161,6 +162,23 @@ def test_logs_take_the_compression_of_the_home(home, other, rich, cli, export, t
     assert logs == {"session.v4.jsonl": decoded(rich.path)}
     assert cli("import", export(rich, home=plain), "--yes", home=third).status == 0
     assert lines_of(third, rich.id) == [rich.header, *rich.events]
+
+
+def test_undo_takes_back_rehomed_and_torn_sessions_beside_the_real_dsh(home, other, rich, export, project, start_dsh):
+    torn, resumed = add_session(home, turns=3), add_session(home)
+    torn.path.write_bytes(torn.path.read_bytes()[:-2])
+    dsh, catalog = start_dsh(other, connected=True), Catalog(other)
+    seen = preview(catalog, export(rich, torn, resumed))
+    receipt = import_archive(catalog, seen, plan_import(seen, {str(project): project.parent}))
+    dsh.resume(resumed.id)
+
+    undone = undo(catalog, receipt)
+
+    assert [outcome.change.id for outcome in undone.done] == [torn.id, rich.id]
+    assert [(outcome.change.id, outcome.code) for outcome in undone.skipped] == [(resumed.id, "stale")]
+    assert list(dsh.sessions()) == [resumed.id]
+    assert undo(catalog, undone).complete
+    dsh.resume(rich.id)
 
 
 def test_damaged_logs_come_back_as_far_as_they_can(home, other, cli, export, tmp_path):

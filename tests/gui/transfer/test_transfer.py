@@ -11,6 +11,7 @@ from dsh_companion.core.transfer import export as exporting
 from dsh_companion.core.transfer.zipped import BadArchive
 from tests.support.archives import members, write_zip
 from tests.support.homes import add_session, contents, empty_home, new_log
+from tests.support.keyboard import tab_stops
 
 KEY = "sk-" + "0f3a9c41d27b4e6f" * 2
 LEFT = Qt.MouseButton.LeftButton
@@ -165,10 +166,50 @@ def test_dropped_archives_are_previewed_one_by_one(home, launch, cli, tmp_path):
 
     app.wait(lambda: "<b>Returning</b>" in app.titles and "Imported 1 session" in app.message)
     assert {Catalog(home).refresh().by_id[member.id].cwd for member in log.family} == {str(new)}
-    app.click("Show")
-    assert app.shell.sessions.only.id == log.id
+    app.wait(lambda: app.shell.sessions.only and app.shell.sessions.only.id == log.id)
 
     app.choose("Import…")
     answer_file_dialog(app, good)
     app.wait(lambda: "nothing to import" in app.text_of(app.dialog("good.zip")))
+    app.click("Close")
+
+
+def test_undo_moves_an_import_to_the_trash_but_keeps_what_has_been_used_since(home, launch, cli, tmp_path):
+    source, archive = empty_home(tmp_path / "far"), tmp_path / "two.zip"
+    idle, used = add_session(source, "Idle", subagents=2), add_session(source, "Used")
+    cli("export", idle.id, used.id, "-o", archive, home=source)
+    app = launch()
+    drop(app, archive)
+    dialog = app.dialog("two.zip")
+    app.wait(dialog.tree.isVisible)
+    assert dialog.frameGeometry().center().y() == pytest.approx(app.window.frameGeometry().center().y(), abs=2)
+    app.click("Import 2 sessions", dialog)
+    app.wait(lambda: app.message == "Imported 2 sessions")
+    used.exchange("one more", "fine")
+    used.save(home)
+
+    app.click("Undo")
+
+    assert "gained a turn" in app.text_of(app.dialog("1 change was not made"))
+    app.click("Close")
+    assert list(Catalog(home).refresh().by_id) == [used.id]
+    assert cli("trash", "restore", idle.id, "--yes").status == 0
+    assert set(Catalog(home).refresh().by_id) == {used.id, *(member.id for member in idle.family)}
+
+
+def test_the_keyboard_starts_on_the_kind_of_export_and_tabs_down_the_delete_dialog(home, launch, tmp_path):
+    add_session(home, "Cart")
+    app = launch()
+    app.select("Cart")
+    app.press("Ctrl+E")
+    dialog = app.dialog("Export")
+    for keys in ("Down", "Return"):
+        app.press(keys, dialog.focusWidget())
+    answer_file_dialog(app, tmp_path / "cart")
+    app.wait((tmp_path / "cart.html").exists)
+
+    app.choose("Delete…")
+    dialog = app.dialog("Delete")
+    app.wait(dialog.delete_button.isEnabled)
+    assert tab_stops(app, dialog.tree, 2) == ["Export first…", "Delete permanently"]
     app.click("Cancel")
