@@ -5,7 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dsh_companion.cli.changing import add_queue_option, apply
 from dsh_companion.cli.console import changing, open_catalog, print_json, print_table, say, short_id, warn
 from dsh_companion.core.catalog.ids import Ids
-from dsh_companion.core.changes.road import host_now
+from dsh_companion.core.changes.bookkeeping import host_now
 from dsh_companion.core.cleanup.groups import Candidate, Criteria, Group, Kind, Survey
 from dsh_companion.core.cleanup.space import Share
 from dsh_companion.core.cleanup.survey import survey
@@ -44,7 +44,7 @@ def _cleanup(arguments: Namespace) -> int:
     catalog, usual = open_catalog(arguments), Criteria()
     snapshot = catalog.refresh()
     criteria = Criteria(arguments.unused or usual.unused_days, arguments.largest or usual.largest)
-    found = survey(catalog.home, snapshot, host_now(catalog, snapshot), criteria)
+    found = survey(catalog.home, snapshot, host_now(catalog.home, snapshot), criteria)
     chosen = [group for group in found.groups if getattr(arguments, group.kind)]
     if not chosen:
         print_json(_json(found)) if arguments.json else _report(found, arguments.list)

@@ -5,7 +5,7 @@ from dsh_companion.core.changes import bookkeeping, queue
 from dsh_companion.core.changes.journal import Journal
 from dsh_companion.core.changes.marks import Archiving
 from dsh_companion.core.changes.receipt import Receipt
-from dsh_companion.core.changes.road import carry_out, exclusively, host_now, recover
+from dsh_companion.core.changes.road import carry_out, exclusively, recover
 from dsh_companion.core.changes.trash import Restoration
 from dsh_companion.core.cleanup.after_export import DeletionAfterExport
 from dsh_companion.core.cleanup.delete import Deletion
@@ -36,12 +36,18 @@ def is_waiting(home: Home) -> bool:
 def settle(catalog: Catalog) -> Receipt:
     """Do whatever of it can be done now. With nothing left to do, this writes nothing."""
     home = catalog.home
-    if not (is_waiting(home) or bookkeeping.overwritten(home, catalog.refresh())):
+
+    def is_due() -> bool:
+        return is_waiting(home) or bool(bookkeeping.overwritten(home, catalog.refresh(keys=())))
+
+    if not is_due():
         return Receipt()
     with exclusively(home):
+        if not is_due():  # what looked interrupted was a change under way
+            return Receipt()
         notes = recover(catalog)
         snapshot = catalog.refresh()
-        host = host_now(catalog, snapshot)
+        host = bookkeeping.host_now(home, snapshot)
         notes += bookkeeping.tell(home, host, snapshot, [], [])
         receipt = Receipt() if host.running else _run_queue(catalog)
         forget_dead_hosts(home)

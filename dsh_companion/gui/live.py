@@ -74,7 +74,7 @@ class Live(QObject):
         self._keeper.stop()
 
     def _prepare(self, snapshot: Snapshot) -> None:
-        _ = snapshot.workspaces  # worked out here, off the GUI thread
+        _ = snapshot.workspaces, snapshot.archived_roots, snapshot.leftover_ids  # worked out here, off the GUI thread
         self._jobs.on_gui_thread(partial(self._show, snapshot))
 
     def _report(self, error: OSError) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPersistentModelIndex
+from PySide6.QtCore import QAbstractItemModel, QItemSelection, QItemSelectionModel, QModelIndex, QPersistentModelIndex
 from PySide6.QtWidgets import QTableView
 
 Index = QModelIndex | QPersistentModelIndex
@@ -22,6 +22,11 @@ class FlatTable(QTableView):
         self.horizontalHeader().setHighlightSections(False)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 16)
+
+    def setModel(self, model: QAbstractItemModel | None) -> None:
+        """A header that shared the selection would ask the model about every selected row, each time it is painted."""
+        super().setModel(model)
+        self.horizontalHeader().setSelectionModel(QItemSelectionModel(self.model(), self))
 
     @property
     def selected_rows(self) -> list[int]:

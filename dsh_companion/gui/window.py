@@ -88,7 +88,8 @@ class MainWindow(QMainWindow):
         )
         actions.add("edit", tr("Search"), self._begin_search, "Ctrl+F", icon="search")
         actions.menus["edit"].addSeparator()
-        shell.search.addAction("", "Esc", shell.search.clear).setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        for key, pressed in (("Esc", shell.search.clear), ("Down", shell.sessions.enter_list)):
+            shell.search.addAction("", key, pressed).setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         for changed in (
             live.snapshot_changed,
             live.host_changed,

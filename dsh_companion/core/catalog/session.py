@@ -1,7 +1,6 @@
 """One session folder, as the catalog knows it."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -17,7 +16,7 @@ from dsh_companion.core.i18n import tr
 _LONG_LOG_BYTES = 2_000_000
 
 
-class Stamp(NamedTuple):
+class Stamp(msgspec.Struct, frozen=True, gc=False, array_like=True):
     """What a sweep sees of a folder. While it stays equal, the log need not be read."""
 
     log_name: str  # the highest generation; empty if the folder is a link or cannot be listed

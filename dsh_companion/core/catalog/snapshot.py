@@ -6,6 +6,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import msgspec
+
 from dsh_companion.core.catalog.ids import Ids
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.dsh.problems import Problem
@@ -26,7 +28,7 @@ class Mark(StrEnum):
         return labels[list(Mark).index(self)]
 
 
-class Family(NamedTuple):
+class Family(msgspec.Struct, frozen=True, gc=False):
     subagents: int = 0  # to any depth
     bytes: int = 0  # the session's own included
 
@@ -73,6 +75,9 @@ class Snapshot:
                 self._measure(session)
 
     def _measure(self, root: Session) -> None:
+        if root.key not in self._children:  # most sessions, and three times as quick
+            self._families[root.key] = Family(0, root.stamp.bytes)
+            return
         for session in reversed([root, *self.descendants(root)]):
             count, size = 0, session.stamp.bytes
             for child in self.children(session):
@@ -150,6 +155,10 @@ class Snapshot:
             path, title = (None, tr("No folder")) if identity is None else names[identity]
             groups.append(WorkspaceGroup(path, title, members, self.size(members)))
         return groups
+
+    @cached_property
+    def archived_roots(self) -> list[Session]:
+        return [root for root in self.roots if root.id in self.archived] if self.archived else []
 
     def size(self, roots: list[Session]) -> int:
         return sum(self._families[root.key].bytes for root in roots)

@@ -73,7 +73,8 @@ class Store:
 
     def add(self, key: str, excerpt: Excerpt) -> None:
         utterances, bookmarks, nodes = excerpt
-        self._sql.executemany("REPLACE INTO bookmarks VALUES (?, ?, ?, ?)", [(key, n, *at) for n, at in bookmarks])
+        places = [(key, number, at.offset, at.seq) for number, at in bookmarks]
+        self._sql.executemany("REPLACE INTO bookmarks VALUES (?, ?, ?, ?)", places)
         for utterance in utterances:
             added = self._sql.execute("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?)", (key, *utterance))
             if added.rowcount:

@@ -16,6 +16,11 @@ _DEBOUNCE_SECONDS = 0.05
 _SWEEP_SECONDS = 20.0
 _UNWATCHED_SWEEP_SECONDS = 2.0
 _SWEEP_DUTY = 400  # a sweep waits at least this many times its own duration, which keeps an idle app under 0.5% CPU
+_FLOOD_SESSIONS = 150
+
+
+class _Flood(Exception):
+    """Many sessions change at once. On Linux, watchdog's work grows with the square of the folders that move."""
 
 
 class Watcher(Background):
@@ -48,23 +53,40 @@ class Watcher(Background):
             self._refresh(None)
             from dsh_companion.core.catalog.file_events import FileEvents  # only now: the first list comes first
 
-            with closing(FileEvents(self._catalog.home, self.hint)) as events:
-                while True:
-                    if events.watch():
-                        self.hint()  # for what happened before the watch began
-                    self._follow_hints(_SWEEP_SECONDS if events.complete else _UNWATCHED_SWEEP_SECONDS)
+            while True:
+                with closing(FileEvents(self._catalog.home, self.hint)) as events, suppress(_Flood):
+                    while True:
+                        if events.watch():
+                            self.hint()  # for what happened before the watch began
+                        self._follow_hints(_SWEEP_SECONDS if events.complete else _UNWATCHED_SWEEP_SECONDS)
+                self._sit_out_flood()
+
+    def _sit_out_flood(self) -> None:
+        """Sweeps alone, until no more sessions come or go."""
+        self._take_hints()
+        while True:
+            before = self._last and self._last.sessions.keys()
+            self._follow_hints(_UNWATCHED_SWEEP_SECONDS)
+            if before == (self._last and self._last.sessions.keys()):
+                return
 
     def _follow_hints(self, seconds: float) -> None:
         """Until the next sweep is due, and then that sweep."""
         due = time.monotonic() + max(seconds, self._sweep_cost * _SWEEP_DUTY * seconds / _SWEEP_SECONDS)
         while self._wake.wait(max(0, due - time.monotonic())) and time.monotonic() < due:
-            if self._stopping.wait(_DEBOUNCE_SECONDS):
-                raise Cancelled
-            with self._hints_guard:
-                self._wake.clear()
-                keys, self._hinted = self._hinted, set()
+            self._stopping.wait(_DEBOUNCE_SECONDS)
+            if (keys := self._take_hints()) and len(keys) > _FLOOD_SESSIONS:
+                raise _Flood
             self._refresh(keys)
         self._refresh(None)
+
+    def _take_hints(self) -> set[str] | None:
+        with self._hints_guard:
+            self._wake.clear()
+            keys, self._hinted = self._hinted, set()
+        if self._stopping.is_set():
+            raise Cancelled
+        return keys
 
     def _refresh(self, keys: set[str] | None) -> None:
         started, before = time.thread_time(), self._last

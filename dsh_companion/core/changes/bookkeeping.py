@@ -25,7 +25,7 @@ from dsh_companion.core.dsh.registry import (
 from dsh_companion.core.dsh.storages import projection_record, sidebar_values
 from dsh_companion.core.errors import Refused, explain
 from dsh_companion.core.host.bridge import Bridge, HostError, HostSilent
-from dsh_companion.core.host.status import HostStatus
+from dsh_companion.core.host.status import HostStatus, look
 from dsh_companion.core.i18n import tr
 
 _WATCH_MS = 7 * 86_400_000
@@ -81,6 +81,12 @@ def intended_registry(home: Home) -> Registry:
     return registry
 
 
+def host_now(home: Home, snapshot: Snapshot) -> HostStatus:
+    """A thorough look. DSH appends to each log that it opens, so the newest are likeliest to be locked."""
+    newest_first = sorted(snapshot.sessions.values(), key=lambda session: -session.stamp.log_modified)
+    return look(home, (session.key for session in newest_first if session.stamp.log_name))
+
+
 def tell(home: Home, host: HostStatus, snapshot: Snapshot, placements: list[Placement], rows: list[str]) -> list[str]:
     """Bring DSH's page in line with the disk for `rows`, and its registry with `placements`. Gives notes for the user.
 
@@ -92,6 +98,8 @@ def tell(home: Home, host: HostStatus, snapshot: Snapshot, placements: list[Plac
     wanted = [
         placement if id in snapshot.by_id or placement.leftover else Placement(id) for id, placement in latest.items()
     ]
+    if wanted and not host.running:  # a DSH that we have missed would overwrite what we write
+        host = host_now(home, snapshot)
     notes, waiting, silent = list[str](), wanted, bool(host.trouble)
     if host.connected:
         rows, untold = list(dict.fromkeys([*rows, *latest])), set[Placement]()

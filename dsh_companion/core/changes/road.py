@@ -82,12 +82,6 @@ def recover(catalog: Catalog) -> list[str]:
     return notes
 
 
-def host_now(catalog: Catalog, snapshot: Snapshot) -> HostStatus:
-    """A thorough look. DSH appends to each log that it opens, so the newest are likeliest to be locked."""
-    newest_first = sorted(snapshot.sessions.values(), key=lambda session: -session.stamp.log_modified)
-    return look(catalog.home, (session.key for session in newest_first if session.stamp.log_name))
-
-
 def _batches(changes: Sequence[Change]) -> Iterator[list[Change]]:
     """A batch is staged before any of it is done, so two changes to one session never share one."""
     batch, claimed = list[Change](), set[str]()
@@ -115,8 +109,7 @@ def _conclude(catalog: Catalog, journal: Journal, host: HostStatus | None = None
     snapshot, notes = catalog.refresh(keys=touched), []
     edited = [snapshot.sessions[key].id for key in rewritten if key in snapshot.sessions]
     if placements or rows or edited:
-        # A DSH that has started since the change began must be seen now, or it would overwrite what we write.
-        host = host if host and host.running else host_now(catalog, snapshot)
+        host = host if host and host.running else look(catalog.home)  # one may have started meanwhile
         bookkeeping.recache(catalog.home, host, edited)
         notes = bookkeeping.tell(catalog.home, host, snapshot, placements, rows + edited)
     queue.dequeue_sessions(catalog.home, {placement.id for placement in placements} - snapshot.by_id.keys())
@@ -139,7 +132,7 @@ class _Batch:
         """Gives the sequels of the changes that were done."""
         snapshot = self._refresh()
         thorough = any(change.needs_dsh_stopped for change in self._live.values())
-        host = host_now(self._catalog, snapshot) if thorough else look(self._home)
+        host = bookkeeping.host_now(self._home, snapshot) if thorough else look(self._home)
         claims = [claim for change in self._live.values() for claim in change.claims]
         main_ids = {c.id for c in claims if c.id in snapshot.by_id and snapshot.by_id[c.id].key == c.key}
         main_ids |= {change.id for change in self._live.values() if not change.claims}

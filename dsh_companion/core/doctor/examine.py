@@ -4,17 +4,20 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from dsh_companion.core import files
+from dsh_companion.core.catalog.session import Stamp
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.display import one_line, size_text, time_text
 from dsh_companion.core.doctor.copies import Copy, copies_in, fault_of, gist_of, inspect_log
 from dsh_companion.core.doctor.finding import Finding, Option, Symptom
 from dsh_companion.core.doctor.mending import Mend
 from dsh_companion.core.doctor.workspaces import examine_registry
+from dsh_companion.core.dsh import layout
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.layout import LogFile, is_flat_log
 from dsh_companion.core.dsh.naming import log_kind, session_folder_name
@@ -110,7 +113,7 @@ class _Examination:
                 session.problem in _SUSPICIOUS
                 or not self._snapshot.is_main(session)
                 or any(kind.compressed != self._home.compressed for kind in kinds)
-                or inspect_log(Path(entry.path, session.stamp.log_name)).retired
+                or _has_retired_fields(entry.path, session.stamp)
             ):
                 self._open(key)
 
@@ -160,6 +163,11 @@ class _Examination:
         hides_itself_only = (Problem.MISFRAMED.sentence, Problem.NO_HEADER.sentence)
         fatal = any(symptom.problem not in hides_itself_only for symptom in symptoms)
         return [Finding(title, tuple(symptoms), mends[0], fatal=fatal)]
+
+
+@lru_cache(maxsize=100_000)
+def _has_retired_fields(folder: str, stamp: Stamp) -> bool:
+    return layout.inspect_log(Path(folder, stamp.log_name)).retired
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -48,7 +48,8 @@ class SessionLocks:
 
     def held_elsewhere(self, key: str) -> bool:
         """Takes the lock for an instant, so this is for the moment of a change and not for polling."""
-        if key in self._held or (sys.platform != "win32" and not (self._home.sessions / key / LOCK_NAME).exists()):
+        never_locked = sys.platform != "win32" and not os.access(f"{self._home.sessions}/{key}/{LOCK_NAME}", os.F_OK)
+        if key in self._held or never_locked:
             return False
         with ExitStack() as cleanup, suppress(OSError):
             return not self._acquire(key, cleanup)

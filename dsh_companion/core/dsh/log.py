@@ -13,7 +13,7 @@ from dsh_companion.core.dsh.naming import CURRENT_FORMAT, log_kind
 from dsh_companion.core.dsh.problems import LogError, Problem
 
 
-class Cursor(NamedTuple):
+class Cursor(msgspec.Struct, frozen=True, gc=False, array_like=True):
     """The event `seq` is found by reading on from the file position `offset`."""
 
     offset: int = 0

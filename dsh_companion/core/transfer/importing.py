@@ -7,6 +7,7 @@ import stat
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import ClassVar
 
 from msgspec.structs import replace
 
@@ -90,6 +91,8 @@ class _Import(Change, frozen=True, kw_only=True, tag="import"):
     refusals: dict[str, str]  # by the key of a family's root; staging adds those that cannot be converted
     progress: Progress
     undos: dict[str, Deletion] = {}  # by the id of a family's root; staging fills it
+
+    reads_other_logs: ClassVar[bool] = False
 
     @property
     def welcome(self) -> list[Admission]:

@@ -1,6 +1,7 @@
 """The Trash view."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
@@ -13,6 +14,7 @@ from dsh_companion.gui.frame.listing import Heading, ListingPage
 from dsh_companion.gui.widgets import EmptyState, action_button
 
 if TYPE_CHECKING:
+    from dsh_companion.core.changes.receipt import Receipt
     from dsh_companion.core.changes.trash import Trashed
     from dsh_companion.gui.shell import Shell
 
@@ -24,7 +26,17 @@ def install(shell: "Shell") -> None:
     shell.pages.add("trash", tr("Trash"), "trash-2", trash.build)
     shell.live.ready.connect(trash.reload)
     shell.changes.finished.connect(lambda: trash.reload())  # noqa: PLW0108  (drops the receipt, and keeps `trash` alive)
+    shell.changes.finished.connect(partial(_select_restored, shell))
     shell.pages.changed.connect(lambda: trash.reload() if shell.pages.current == "trash" else None)
+
+
+def _select_restored(shell: "Shell", receipt: "Receipt") -> None:
+    """After an Undo in the list, unless the user has turned to another session meanwhile."""
+    from dsh_companion.core.changes.trash import Restoration
+
+    restored = [outcome.change.id for outcome in reversed(receipt.done) if isinstance(outcome.change, Restoration)]
+    if restored and shell.sessions.in_front and not shell.sessions.selected:
+        shell.sessions.reveal_once_listed(restored)
 
 
 class Trash:

@@ -50,6 +50,7 @@ class ListingPage(Page, Generic[T]):
         self.table, self._cells = FlatTable(title), _Cells(headings)
         table, header = self.table, self.table.horizontalHeader()
         table.setModel(self._cells)
+        table.setProperty("kind", "listing")
         header.setSectionsClickable(False)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         for number, heading in enumerate(headings):

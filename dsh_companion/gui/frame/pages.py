@@ -12,7 +12,7 @@ from dsh_companion.gui.frame.actions import Actions
 from dsh_companion.gui.frame.sidebar import Place, Sidebar
 from dsh_companion.gui.live import Live
 from dsh_companion.gui.sessions.page import SessionsPage
-from dsh_companion.gui.sessions.scope import ALL, ARCHIVED, roots_in, workspace_scope
+from dsh_companion.gui.sessions.scope import ALL, ARCHIVED, workspace_scope
 
 
 class Pages(QStackedWidget):
@@ -68,14 +68,10 @@ class Pages(QStackedWidget):
 
     def _list_places(self) -> None:
         snapshot = self._live.snapshot
-
-        def badge(scope: str) -> str:
-            roots = roots_in(snapshot, scope)
-            return size_text(snapshot.size(roots)) if roots else ""
-
+        everything, archived = sum(group.bytes for group in snapshot.workspaces), snapshot.archived_roots
         places = [
-            Place(ALL, tr("All sessions"), "messages-square", badge(ALL)),
-            Place(ARCHIVED, tr("Archived"), "archive", badge(ARCHIVED)),
+            Place(ALL, tr("All sessions"), "messages-square", size_text(everything) if snapshot.roots else ""),
+            Place(ARCHIVED, tr("Archived"), "archive", size_text(snapshot.size(archived)) if archived else ""),
             *(place for key, place in self._places.items() if key == self.current or key not in self._hidden),
         ]
         if snapshot.workspaces:

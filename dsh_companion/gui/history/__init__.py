@@ -138,6 +138,8 @@ class HistoryFeature(QObject):
         add(tr("Next exchange"), lambda: self.view.step(1), "Alt+Down")
         add(tr("Go to the end"), lambda: self.view.transcript.go_to_end(), "Alt+End", "arrow-down")
         add(tr("Unfold or fold the exchange"), lambda: self.commands.toggle_folds(), "Alt+Return", "chevrons-down")
+        add(tr("Go to the parent session"), lambda: self.view.open_parent(), "Alt+Left", "corner-left-up",
+            lambda: self.view.to_parent.isVisible())  # fmt: skip
         add(tr("Write a prompt"), lambda: self.view.composer.setFocus(), "Ctrl+L")
         shell.actions.menus["history"].addSeparator()
         add(tr("Show or hide the outline"), lambda: self.view.toggle_outline(), "F8", "panel-left")

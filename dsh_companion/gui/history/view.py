@@ -45,14 +45,14 @@ class HistoryView(QStackedWidget):
         self.composer, self.empty = Composer(shell, reader), EmptyState("mouse-pointer-click")
         self.floating = Floating(self.transcript, actions, self._pick)
         self.title, self.facts, self.problem = ElidedLabel("strong"), ElidedLabel("muted"), label(kind="warning")
-        self._to_parent = icon_button("corner-left-up", tr("Go to the parent session"), self._open_parent)
+        self.to_parent = icon_button("corner-left-up", tr("Go to the parent session"), self.open_parent)
         self._splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
         self._lay_out()
         self._wire()
 
     def _lay_out(self) -> None:
         toggle = icon_button("panel-left", tr("Show or hide the outline"), self.toggle_outline)
-        heading = row(toggle, column(self.title, self.facts, spacing=0), self._to_parent, margins=(8, 6, 8, 6))
+        heading = row(toggle, column(self.title, self.facts, spacing=0), self.to_parent, margins=(8, 6, 8, 6))
         heading.setStretch(1, 1)
         self.problem.setContentsMargins(14, 4, 14, 4)
         text = row(self.transcript, self.rail, spacing=0)
@@ -171,7 +171,7 @@ class HistoryView(QStackedWidget):
             )
             self.problem.setText(session.problem.sentence if session.problem else "")
             self.problem.setVisible(session.problem is not None)
-            self._to_parent.setVisible(session.parent in self._shell.live.snapshot.by_id)
+            self.to_parent.setVisible(session.parent in self._shell.live.snapshot.by_id)
         self._shell.actions.update()
 
     def _why_empty(self) -> tuple[str, str, str]:
@@ -186,7 +186,7 @@ class HistoryView(QStackedWidget):
             return "clock", tr("Reading the session…"), ""
         return "message-square", tr("Nothing has been said yet"), tr("Send a prompt in DSH, and it appears here.")
 
-    def _open_parent(self) -> None:
+    def open_parent(self) -> None:
         if self.reader.session:
             self._open_session(self.reader.session.parent or "")
 

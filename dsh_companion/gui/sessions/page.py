@@ -1,6 +1,6 @@
 """The page with the list of sessions and, beside it, the tabs about the selection."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QSplitter, QStackedWidget, QTabWidget, QWidget
@@ -10,6 +10,7 @@ from dsh_companion.core.i18n import tr
 from dsh_companion.gui.live import Live
 from dsh_companion.gui.sessions.scope import ALL, ARCHIVED, matching, roots_in
 from dsh_companion.gui.sessions.table import SessionTable
+from dsh_companion.gui.tables import FlatTable
 from dsh_companion.gui.widgets import EmptyState, column, panel
 
 
@@ -45,9 +46,8 @@ class SessionsPage(QSplitter):
 
     @property
     def selected(self) -> list[Session]:
-        """In the list's order, as of the latest snapshot."""
-        sessions = self._live.snapshot.sessions
-        return [sessions[key] for key in self.table.selected_keys if key in sessions]
+        """In the list's order."""
+        return self.table.selected
 
     @property
     def only(self) -> Session | None:
@@ -91,6 +91,28 @@ class SessionsPage(QSplitter):
         self.scope_wanted.emit(self._scope if in_scope else ALL)
         self._show(also=session.key)
         self.table.select_key(session.key)
+
+    def reveal_once_listed(self, ids: Sequence[str]) -> None:
+        """For sessions that a change has just brought. The first is revealed, and all that are in the list selected."""
+
+        def select() -> None:
+            if first := self._live.snapshot.by_id.get(ids[0]):
+                self.reveal(first)
+                wanted, table = set(ids), self.table
+                rows = [row for row, (session, _) in enumerate(table.rows.rows) if session.id in wanted]
+                table.set_selection(rows, table.currentIndex().row())
+
+        if ids[0] in self._live.snapshot.by_id:
+            select()
+        else:
+            self._live.snapshot_changed.connect(select, Qt.ConnectionType.SingleShotConnection)
+
+    def enter_list(self) -> None:
+        """Give the keyboard to the first list that has something: the sessions, or what a feature shows under them."""
+        if shown := next((table for table in self.list_area.findChildren(FlatTable) if table.isVisible()), None):
+            shown.setFocus()
+            if not shown.selected_rows:
+                shown.selectRow(0)
 
     def _filter(self) -> None:
         if not self.in_front:

@@ -14,7 +14,7 @@ def roots_in(snapshot: Snapshot, scope: str) -> list[Session]:
     if scope == ALL:
         return snapshot.roots
     if scope == ARCHIVED:
-        return [root for root in snapshot.roots if root.id in snapshot.archived]
+        return snapshot.archived_roots
     return next((group.roots for group in snapshot.workspaces if workspace_scope(group) == scope), [])
 
 

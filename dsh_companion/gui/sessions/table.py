@@ -13,6 +13,7 @@ from dsh_companion.gui.sessions.model import SessionModel
 from dsh_companion.gui.tables import FlatTable
 
 _NARROWEST_TITLE = 190
+_CHOOSING_KEYS = (Qt.Key.Key_Home, Qt.Key.Key_End, Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return)
 
 
 class SessionTable(FlatTable):
@@ -24,6 +25,7 @@ class SessionTable(FlatTable):
     def __init__(self, live: Live) -> None:
         super().__init__(tr("Sessions"))
         self._live, self._roots, self._updating = live, list[Session](), False
+        self.selected: list[Session] = []
         self.selected_keys: list[str] = []
         self.opened: set[str] = set()
         self.hidden_by_user: set[int] = set()
@@ -82,8 +84,7 @@ class SessionTable(FlatTable):
             shift = position.get(old[top][0].key, top) - top if offset and top >= 0 else 0
             scroll.setValue(offset + shift * self.verticalHeader().defaultSectionSize() if keep_place else 0)
         self._updating = False
-        if moved:
-            self._note_selection()
+        self._note_selection()
 
     def select_key(self, key: str) -> bool:
         row = next((row for row, (session, _) in enumerate(self.rows.rows) if session.key == key), None)
@@ -101,8 +102,9 @@ class SessionTable(FlatTable):
             self.setColumnWidth(number, width)
 
     def _note_selection(self) -> None:
-        keys = [self.rows.rows[row][0].key for row in self.selected_rows]
-        changed, self.selected_keys = set(keys) != set(self.selected_keys), keys
+        self.selected = [self.rows.rows[row][0] for row in self.selected_rows]
+        keys = [session.key for session in self.selected]
+        changed, self.selected_keys = keys != self.selected_keys and set(keys) != set(self.selected_keys), keys
         if changed:
             self.selection_changed.emit()
 
@@ -130,6 +132,8 @@ class SessionTable(FlatTable):
         row = self.currentIndex().row()
         if row < 0 or event.key() not in (Qt.Key.Key_Left, Qt.Key.Key_Right):
             super().keyPressEvent(event)
+            if event.key() in _CHOOSING_KEYS and not self.selected and self.rows.rows:
+                self.selectRow(max(0, self.currentIndex().row()))  # Qt selects only when the current row changes
             return
         session, depth = self.rows.rows[row]
         if (event.key() == Qt.Key.Key_Right) != (session.key in self.opened) and self.rows.snapshot.children(session):

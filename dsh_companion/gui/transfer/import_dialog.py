@@ -185,7 +185,7 @@ def _run_import(shell: Shell, seen: "Preview", folders: dict[str, Path]) -> None
             receipt, lambda _: trn("Imported {n} session", "Imported {n} sessions", len(receipt.done))
         )
         if receipt.done and attention() == before:  # the user has not turned to something else meanwhile
-            _reveal_once_listed(shell, receipt.done[0].change.id)
+            shell.sessions.reveal_once_listed([outcome.change.id for outcome in receipt.done])
         if left := [outcome for outcome in (*receipt.failed, *receipt.skipped) if outcome.code != "cancelled"]:
             lines = [tr("“{title}”: {cause}", title=outcome.change.title, cause=outcome.reason) for outcome in left]
             tell(shell.window, trn("{n} session was not imported", "{n} sessions were not imported", len(left)), *lines)
@@ -193,14 +193,3 @@ def _run_import(shell: Shell, seen: "Preview", folders: dict[str, Path]) -> None
     before = attention()
     shell.status.unsay()
     shell.jobs.run(work, done, label=tr("Importing…"))
-
-
-def _reveal_once_listed(shell: Shell, session_id: str) -> None:
-    def reveal() -> None:
-        if session := shell.live.snapshot.by_id.get(session_id):
-            shell.sessions.reveal(session)
-
-    if session_id in shell.live.snapshot.by_id:
-        reveal()
-    else:
-        shell.live.snapshot_changed.connect(reveal, Qt.ConnectionType.SingleShotConnection)
