@@ -14,7 +14,7 @@ from dsh_companion.core.i18n import tr
 from dsh_companion.gui import failures
 from dsh_companion.gui.launcher import Launcher
 
-_COLLECT_MS = 1000
+_COLLECT_MS = 300
 _M_ARENA_MAX = -8
 _SWITCH_SECONDS = 0.0002  # how long the GUI thread waits for a busy worker, each time that Qt calls back
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from PySide6.QtCore import QAbstractItemModel, QItemSelection, QItemSelectionModel, QModelIndex, QPersistentModelIndex
+from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QTableView
 
 Index = QModelIndex | QPersistentModelIndex
@@ -45,3 +46,7 @@ class FlatTable(QTableView):
         self.selectionModel().setCurrentIndex(model.index(current, 0), QItemSelectionModel.SelectionFlag.NoUpdate)
         self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
         self.setAutoScroll(True)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Painting from Python keeps the interpreter's lock, which each cell would otherwise have to win back."""
+        super().paintEvent(event)

@@ -40,6 +40,19 @@ def test_delete_and_undo(home, launch, way):
     assert contents(home.root) == before
 
 
+def test_undo_selects_what_it_restores(home, launch):
+    for title in ("One", "Two", "Three"):
+        add_session(home, title)
+    before, driver = contents(home.sessions), launch()
+    driver.select("One", "Three")
+    driver.choose("Delete…")
+    driver.click("Move to Trash", driver.dialog())
+    driver.wait(lambda: driver.titles == ["Two"])
+    driver.choose("Undo")
+    driver.wait(lambda: {session.name for session in driver.shell.sessions.selected} == {"One", "Three"})
+    assert contents(home.sessions) == before
+
+
 def test_the_button_waits_for_the_plan(home, launch, monkeypatch):
     log, go, plan_deletion = add_session(home, "One"), threading.Event(), delete_dialog.plan_deletion
     monkeypatch.setattr(delete_dialog, "plan_deletion", lambda *given: go.wait(30) and plan_deletion(*given))

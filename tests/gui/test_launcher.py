@@ -1,4 +1,5 @@
 import logging
+import subprocess
 import sys
 import threading
 
@@ -146,3 +147,33 @@ def test_a_long_turn_is_announced_only_if_the_user_asked(home, launch):
         driver.wait(lambda live=driver.shell.live: live.snapshot.by_id[log.id].summary.turn_ended_at == log.time)
         assert driver.shell.banners.texts == ["DSH has finished a long turn  ·  Slow"] * wanted
         driver.launcher.quit()
+
+
+_OPEN_A_SESSION = """
+import sys, threading
+from PySide6.QtWidgets import QApplication
+from dsh_companion.gui.app import make_application
+from dsh_companion.gui.history import HistoryFeature
+from dsh_companion.gui.launcher import Launcher
+
+def note(event, arguments):
+    if event == "import" and threading.current_thread() is not threading.main_thread():
+        print(arguments[0])
+
+sys.addaudithook(note)
+launcher = Launcher(make_application())
+launcher.start(sys.argv[1], None, False)
+history, table = launcher.window.findChild(HistoryFeature), launcher.window.shell.sessions.table
+while "commands" not in vars(history) or not history.view.reader.has_outline:
+    table.selectRow(0)
+    QApplication.processEvents()
+launcher.quit()
+"""
+
+
+def test_no_worker_imports_a_module_that_names_qt_classes(home):
+    add_session(home)
+    command = [sys.executable, "-c", _OPEN_A_SESSION, str(home.root)]
+    imported = subprocess.run(command, check=True, capture_output=True, text=True, timeout=120).stdout.split()
+    assert "markdown_it" in imported
+    assert [name for name in imported if name.startswith(("dsh_companion.gui", "PySide6"))] == []

@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QDesktopServices, QGuiApplication
 
 from dsh_companion.gui.sessions.details import Details
+from dsh_companion.gui.sessions.model import SessionModel
 from tests.support.homes import add_session, contents, mark, new_log, sample_home
 
 
@@ -135,3 +136,29 @@ def test_browsing_and_deleting_read_the_home_only_off_the_gui_thread(home, launc
     finally:
         watching.clear()
     assert set(touched) == {False}
+
+
+def test_keys_select_from_nothing_and_down_leaves_the_search_field(home, launch):
+    for title in ("Old cart", "New cart", "Other"):
+        add_session(home, title)
+    driver = launch()
+    driver.press("Home")
+    assert [session.name for session in driver.shell.sessions.selected] == driver.titles[:1]
+    driver.table.clearSelection()
+    driver.shell.search.setText("Old")
+    driver.press("Down", driver.shell.search)
+    assert driver.table.hasFocus()
+    assert [session.name for session in driver.shell.sessions.selected] == ["Old cart"]
+
+
+def test_painting_a_long_selection_asks_only_about_rows_on_screen(home, launch, monkeypatch):
+    for number in range(200):
+        new_log(home, f"Session {number}").save(home)
+    asked, flags = set(), SessionModel.flags
+    monkeypatch.setattr(SessionModel, "flags", lambda model, index: asked.add(index.row()) or flags(model, index))
+    driver = launch()
+    driver.press("Ctrl+A")
+    asked.clear()
+    driver.window.repaint()
+    assert len(driver.shell.sessions.selected) == 200
+    assert 0 < len(asked) < 100

@@ -26,6 +26,7 @@ from dsh_companion.core.host.programs import NO_CONSOLE
 _BYTES_PER_PROCESS = 8_000_000  # less is read before another Python has started
 _MOST_ASSISTANTS = 4
 _LENGTH_BYTES = 8
+_BELOW_NORMAL = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)  # the window and DSH come first
 
 
 class _Reading(NamedTuple):
@@ -68,7 +69,7 @@ def _assistant(home: Home, sessions: list[Session], deliver: Callable[[_Reading]
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        creationflags=NO_CONSOLE,
+        creationflags=NO_CONSOLE | _BELOW_NORMAL,
     )
 
     def converse() -> None:
@@ -92,6 +93,8 @@ def _assistant(home: Home, sessions: list[Session], deliver: Callable[[_Reading]
 
 def assist() -> None:
     """The whole life of an assistant. If its parent dies, the broken pipe ends it."""
+    if sys.platform != "win32":
+        os.nice(10)
     folder, sessions = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=tuple[bytes, list[Session]])
     for session in sessions:
         excerpts: list[Excerpt] = []

@@ -19,10 +19,6 @@ _SWEEP_DUTY = 400  # a sweep waits at least this many times its own duration, wh
 _FLOOD_SESSIONS = 150
 
 
-class _Flood(Exception):
-    """Many sessions change at once. On Linux, watchdog's work grows with the square of the folders that move."""
-
-
 class Watcher(Background):
     """Calls back on its own thread: with the cached snapshot first, then with each one that differs."""
 
@@ -51,34 +47,38 @@ class Watcher(Background):
                 if (cached := self._catalog.cached()).sessions:
                     self._show(cached)
             self._refresh(None)
-            from dsh_companion.core.catalog.file_events import FileEvents  # only now: the first list comes first
-
             while True:
-                with closing(FileEvents(self._catalog.home, self.hint)) as events, suppress(_Flood):
-                    while True:
-                        if events.watch():
-                            self.hint()  # for what happened before the watch began
-                        self._follow_hints(_SWEEP_SECONDS if events.complete else _UNWATCHED_SWEEP_SECONDS)
+                self._listen()
                 self._sit_out_flood()
+
+    def _listen(self) -> None:
+        """Until a flood: on Linux, watchdog's work grows with the square of the folders that move at once."""
+        from dsh_companion.core.catalog.file_events import FileEvents  # only now: the first list comes first
+
+        with closing(FileEvents(self._catalog.home, self.hint)) as events:
+            while True:
+                if events.watch():
+                    self.hint()  # for what happened before the watch began
+                if not self._follow_hints(_SWEEP_SECONDS if events.complete else _UNWATCHED_SWEEP_SECONDS):
+                    return
 
     def _sit_out_flood(self) -> None:
         """Sweeps alone, until no more sessions come or go."""
-        self._take_hints()
         while True:
             before = self._last and self._last.sessions.keys()
-            self._follow_hints(_UNWATCHED_SWEEP_SECONDS)
-            if before == (self._last and self._last.sessions.keys()):
+            if self._follow_hints(_UNWATCHED_SWEEP_SECONDS) and before == (self._last and self._last.sessions.keys()):
                 return
 
-    def _follow_hints(self, seconds: float) -> None:
-        """Until the next sweep is due, and then that sweep."""
+    def _follow_hints(self, seconds: float) -> bool:
+        """Until the next sweep is due, and then that sweep. False if a flood of hints cut that short."""
         due = time.monotonic() + max(seconds, self._sweep_cost * _SWEEP_DUTY * seconds / _SWEEP_SECONDS)
         while self._wake.wait(max(0, due - time.monotonic())) and time.monotonic() < due:
             self._stopping.wait(_DEBOUNCE_SECONDS)
             if (keys := self._take_hints()) and len(keys) > _FLOOD_SESSIONS:
-                raise _Flood
+                return False
             self._refresh(keys)
         self._refresh(None)
+        return True
 
     def _take_hints(self) -> set[str] | None:
         with self._hints_guard:

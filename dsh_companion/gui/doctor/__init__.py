@@ -60,13 +60,13 @@ class Doctor(QObject):
         carry_out(self._shell, [finding.mend for finding in findings if finding.mend])
 
     def check(self, afresh: bool = True) -> None:
-        """Unless `afresh`, what the catalog has last seen will do."""
-        catalog = self._shell.catalog
+        """Unless `afresh`, the list's own snapshot will do."""
+        catalog, shown = self._shell.catalog, self._shell.live.snapshot
 
         def work(_: Progress) -> "tuple[list[Finding] | None, float]":
             from dsh_companion.core.doctor.examine import examine
 
-            snapshot, started = catalog.refresh() if afresh else catalog.cached(), time.thread_time()
+            snapshot, started = catalog.refresh() if afresh else shown, time.thread_time()
             if not all(session.summarized for session in snapshot.sessions.values()):
                 return None, 0  # another snapshot is on its way
             return examine(catalog.home, snapshot), time.thread_time() - started
@@ -76,7 +76,7 @@ class Doctor(QObject):
 
     def _begin(self) -> None:
         self._shell.live.snapshot_changed.connect(self._check_soon)
-        self._shell.changes.finished.connect(lambda: self.check(afresh=False) if self.findings else None)
+        self._shell.changes.finished.connect(lambda: self.check() if self.findings else None)
         application = QGuiApplication.instance()
         assert isinstance(application, QGuiApplication)
         application.applicationStateChanged.connect(self._check_on_return)

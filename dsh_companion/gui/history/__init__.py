@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from dsh_companion.gui.history.search import SearchPanel
     from dsh_companion.gui.history.view import HistoryView
 
-_MODULES = ("reader", "typesetting", "outline", "transcript", "composer", "view")
+_MODULES = ("reader", "typesetting", "outline", "transcript", "view", "editing")
+_PAUSE_MS = 12
 
 
 def install(shell: Shell) -> None:
@@ -46,11 +47,14 @@ class HistoryFeature(QObject):
             changed.connect(lambda: self.search.begin())
 
     @cached_property
-    def view(self) -> "HistoryView":
+    def _unshown_view(self) -> "HistoryView":
         from dsh_companion.gui.history.view import HistoryView
 
-        view = HistoryView(self._shell, self._actions)
-        self._layout.addWidget(view)
+        return HistoryView(self._page, self._shell, self._actions)
+
+    @cached_property
+    def view(self) -> "HistoryView":
+        self._layout.addWidget(view := self._unshown_view)
         self._page.setFocusProxy(view)
         view.show()  # by itself it would be shown only at the next turn of the event loop
         return view
@@ -76,12 +80,16 @@ class HistoryFeature(QObject):
             self.view.go_to(target)
 
     def _build_tab(self) -> QWidget:
-        """A step in each turn of the event loop: all at once they would stall the window just after launch."""
+        """In steps, with pauses between them: all at once they would stall the window just after launch."""
         steps: list[Callable[[], object]] = [partial(import_module, f"{__name__}.{name}") for name in _MODULES]
-        steps += [lambda: self.view, lambda: self.search]
-        timer = QTimer(self, interval=0)
-        timer.timeout.connect(lambda: steps.pop(0)() if steps else timer.stop())
-        timer.start()
+        steps += [lambda: self._unshown_view, lambda: self.view, lambda: self.search, lambda: self.commands]
+
+        def take_step(_: None = None) -> None:
+            steps.pop(0)()
+            if steps:
+                QTimer.singleShot(_PAUSE_MS, self, take_step)
+
+        self._shell.jobs.run(lambda _: _warm_up(), take_step, owner=self)
         return self._page
 
     def _add(
@@ -149,3 +157,12 @@ class HistoryFeature(QObject):
         shell.actions.add("edit", tr("Search tool output"), lambda: self.search.search_tools(), "Ctrl+Shift+G",
                           enabled=lambda: shell.search.text().strip())  # fmt: skip
         shell.sessions.tabs.currentChanged.connect(lambda: shell.actions.update())
+
+
+def _warm_up() -> None:
+    """Neither the first page nor the first click should wait for imports."""
+    from dsh_companion.core.markdown import markdown_html
+
+    markdown_html("")
+    for module in ("outline", "plan"):
+        import_module(f"dsh_companion.core.history.{module}")

@@ -3,7 +3,7 @@
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QAbstractListModel, QItemSelection, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from dsh_companion.gui import theme
@@ -86,10 +86,6 @@ class LineList(FlatTable, Generic[T]):
         super().selectionChanged(selected, deselected)
         if not self._updating:
             self.selection_changed.emit()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        """Painting from Python keeps the interpreter's lock, which each line would otherwise have to win back."""
-        super().paintEvent(event)
 
 
 def write(painter: QPainter, area: QRect, text: str, color: str, right: bool = False) -> QRect:

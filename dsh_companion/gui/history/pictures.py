@@ -13,6 +13,7 @@ from dsh_companion.gui.jobs import Jobs
 
 _FORMATS = ("png", "jpeg", "gif", "webp")  # never SVG, which can name other files
 _KEPT = 12
+_KEEP_ASPECT = Qt.AspectRatioMode.KeepAspectRatio  # named here, so that no job is the first to name it
 
 
 def find_picture(home: Home, attachment: Attachment) -> Picture | None:
@@ -51,7 +52,7 @@ class Pictures(QObject):
 
 def _decode(picture: Picture, width: int) -> QImage:
     reader = _reader(str(picture.path), picture.format)
-    size = QSize(picture.width, picture.height).scaled(width, picture.height, Qt.AspectRatioMode.KeepAspectRatio)
+    size = QSize(picture.width, picture.height).scaled(width, picture.height, _KEEP_ASPECT)
     reader.setScaledSize(size)
     return reader.read()
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
@@ -13,6 +12,7 @@ from dsh_companion.core.history.reading import History, Shown
 from dsh_companion.core.progress import Progress
 from dsh_companion.gui import theme
 from dsh_companion.gui.history.blocks import Block, Page
+from dsh_companion.gui.history.rendering import render
 from dsh_companion.gui.shell import Shell
 
 T = TypeVar("T")
@@ -37,7 +37,6 @@ class Reader(QObject):
         self._shell = shell
         self.session: Session | None = None
         self._forget()
-        shell.jobs.run(lambda _: _warm_up())
 
     def _forget(self) -> None:
         self.pages: dict[int, Page] = {}
@@ -132,8 +131,6 @@ class Reader(QObject):
         unfolded, home, dark = dict(self.unfolded), self._shell.home, theme.is_dark()
 
         def work(history: History, _: Progress) -> list[Page]:
-            from dsh_companion.gui.history.rendering import render
-
             found = history.page(numbers[0], numbers[-1] - numbers[0] + 1)
             return [render(one, unfolded, home, dark) for one in found if one.number in numbers]
 
@@ -170,12 +167,3 @@ class Reader(QObject):
         if self.session:
             history = partial(History, self._shell.catalog, self._shell.live.snapshot, self.session)
             self._shell.jobs.run(lambda report: work(history(), report), done, failed=failed, owner=self, latest=latest)
-
-
-def _warm_up() -> None:
-    """Neither the first page nor the first click should wait for imports."""
-    from dsh_companion.core.markdown import markdown_html
-
-    markdown_html("")
-    for module in ("rendering", "editing"):
-        import_module(f"{__package__}.{module}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QUrl
 from PySide6.QtGui import QAction, QDesktopServices, QFocusEvent, QKeyEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QMenu, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QAbstractScrollArea, QMenu, QSplitter, QStackedWidget, QWidget
 
 from dsh_companion.core.display import one_line
 from dsh_companion.core.i18n import tr, trn
@@ -22,7 +22,7 @@ from dsh_companion.gui.history.reader import Reader
 from dsh_companion.gui.history.transcript import Transcript
 from dsh_companion.gui.history.wording import joined, tokens_text
 from dsh_companion.gui.shell import Shell
-from dsh_companion.gui.widgets import ElidedLabel, EmptyState, column, label, panel, row, rule
+from dsh_companion.gui.widgets import ElidedLabel, EmptyState, column, label, row, rule
 
 if TYPE_CHECKING:
     from dsh_companion.core.changes.receipt import Receipt
@@ -33,9 +33,9 @@ _ROOM_FOR_OUTLINE, _NARROW_OUTLINE, _WIDE_OUTLINE = 500, 170, 280
 class HistoryView(QStackedWidget):
     """To time it: `transcript.page_shown` and `reader.outline_complete`."""
 
-    def __init__(self, shell: Shell, actions: Mapping[str, QAction]) -> None:
+    def __init__(self, parent: QWidget, shell: Shell, actions: Mapping[str, QAction]) -> None:
         """`actions` are those for the picked exchanges."""
-        super().__init__()
+        super().__init__(parent)
         self._shell, self._actions = shell, actions
         self.reader = reader = Reader(self, shell)
         self.target = Target(0)
@@ -51,6 +51,12 @@ class HistoryView(QStackedWidget):
         self._wire()
 
     def _lay_out(self) -> None:
+        """From the top down, since a widget is styled anew each time that an ancestor gets a parent."""
+        self.addWidget(self.empty)
+        self.addWidget(self._splitter)
+        self._splitter.addWidget(self.pane)
+        self._splitter.addWidget(right := QWidget())
+        self._splitter.setStretchFactor(1, 1)
         toggle = icon_button("panel-left", tr("Show or hide the outline"), self.toggle_outline)
         heading = row(toggle, column(self.title, self.facts, spacing=0), self.to_parent, margins=(8, 6, 8, 6))
         heading.setStretch(1, 1)
@@ -58,11 +64,7 @@ class HistoryView(QStackedWidget):
         text = row(self.transcript, self.rail, spacing=0)
         reading = column(heading, self.problem, rule(), text, self.composer, spacing=0)
         reading.setStretchFactor(text, 1)
-        self._splitter.addWidget(self.pane)
-        self._splitter.addWidget(panel(reading))
-        self._splitter.setStretchFactor(1, 1)
-        self.addWidget(self.empty)
-        self.addWidget(self._splitter)
+        right.setLayout(reading)
 
     def _wire(self) -> None:
         shell, reader, transcript = self._shell, self.reader, self.transcript

@@ -15,6 +15,7 @@ from dsh_companion.core.dsh.problems import Problem
 from dsh_companion.core.dsh.writer import encode_line
 from dsh_companion.core.errors import Cancelled, Refused
 from tests.support.homes import T0, add_session, decoded, editing_registry, mark, new_log
+from tests.support.real_dsh import wait_until
 
 
 def test_a_growing_log_is_read_from_where_it_was_left(home, catalog):
@@ -201,3 +202,31 @@ def test_watcher_follows_new_logs_turns_marks_and_removals(home, catalog, events
         until(lambda snapshot: not snapshot.roots)
     finally:
         watcher.stop()
+
+
+def test_watcher_sits_out_a_flood_misses_nothing_and_then_listens_again(home, catalog, monkeypatch):
+    logs, snapshots, watches, start = [add_session(home) for _ in range(6)], [], [], FileEvents.watch
+    monkeypatch.setattr(FileEvents, "watch", lambda events: (start(events), watches.append(events))[0])
+    closed, close = [], FileEvents.close
+    monkeypatch.setattr(FileEvents, "close", lambda events: (closed.append(events), close(events)))
+    monkeypatch.setattr(watch, "_FLOOD_SESSIONS", 3)
+    monkeypatch.setattr(watch, "_UNWATCHED_SWEEP_SECONDS", 0.05)
+    watcher = Watcher(catalog, snapshots.append, snapshots.append)
+
+    def flood_is_noticed():
+        if not closed:
+            for log in logs:
+                watcher.hint(str(log.path))
+        return closed
+
+    watcher.start()
+    try:
+        wait_until(lambda: watches)
+        files.remove(logs[0].path.parent)
+        wait_until(flood_is_noticed)
+        wait_until(lambda: len(snapshots[-1].roots) == 5 and len(set(watches)) > 1)
+        add_session(home, "Later")
+        wait_until(lambda: "Later" in [root.name for root in snapshots[-1].roots])
+    finally:
+        watcher.stop()
+    assert snapshots[-1].sessions == Catalog(home).refresh().sessions
