@@ -7,8 +7,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+import msgspec
+from msgspec.structs import replace
+
+from dsh_companion import ASSISTANT_ARGUMENT
 from dsh_companion.core import places
+from dsh_companion.core.catalog.catalog import Catalog
 from dsh_companion.core.demo import build_demo
+from dsh_companion.core.dsh.log import START
+from dsh_companion.core.dsh.summary import Summary
 from dsh_companion.core.files import remove
 from dsh_companion.core.progress import wait_until
 
@@ -37,6 +44,12 @@ def check(built: Path, scratch: Path) -> None:
     run("import", scratch / "存档.zip", "--yes")
     assert listed() == before
     run("connect", "--yes")
+
+    sessions = [replace(s, cursor=START, summary=Summary()) for s in Catalog(home).refresh().sessions.values()]
+    task = msgspec.msgpack.encode((os.fsencode(home.sessions), sessions))
+    for program in ("dsh-companion", "dsh-companion-window"):
+        assistant = subprocess.run([built / program, ASSISTANT_ARGUMENT], input=task, capture_output=True, check=True)
+        assert "购物车重构".encode() in assistant.stdout, f"{program} is no assistant to the catalog"
 
     remove(places.cache_root())
     with subprocess.Popen([built / "dsh-companion-window", "--home", home.root]) as window:

@@ -114,7 +114,7 @@ class MainWindow(QMainWindow):
                 self.setWindowState(Qt.WindowState.WindowMaximized)
         side, rest = 210, self.width() - 210
         self._splitter.setSizes(recall("sidebar", list[int], [side, rest]))
-        self.shell.sessions.setSizes(recall("panes", list[int], [rest * 48 // 100, rest * 52 // 100]))
+        self.shell.sessions.setSizes(recall("panes", list[int], [rest * 44 // 100, rest * 56 // 100]))
 
     def shut_down(self) -> None:
         """Remember the layout, and wait for the window's threads."""

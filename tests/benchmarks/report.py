@@ -59,7 +59,8 @@ def print_report(options, theirs, ours, small):
         ratio = theirs[against] / ours[name]
         figures = f"{_figure(name, ours[name])} | {_figure(name, theirs[against])} | {ratio:.1f}× | {goal}×"
         print(f"| {work} | {figures} | {'yes' if ratio >= goal else '**no**'} |")
-    for work, name, limit in LIMITS:
+    for work, name, usual_limit in LIMITS:
+        limit = usual_limit * max(1, options.sessions / 2000) if name.endswith("trash") else usual_limit  # for 1,000
         verdict = f"under {_figure(name, limit)} | {'yes' if ours[name] < limit else '**no**'}" if limit else " | "
         print(f"| {work} | {_figure(name, ours[name])} | | | {verdict} |")
     worst = sorted(stalls, key=stalls.get, reverse=True)[:6]

@@ -143,10 +143,9 @@ class Scenes:
         import psutil
 
         self.read_everything("warm-up")
-        self.pause(2)
-        cpu = time.process_time()
-        self.pause(float(idle_seconds))
-        self.found["idle"] = 100 * (time.process_time() - cpu) / float(idle_seconds)
+        while self._percent_busy(2) > 5:  # the work of the start, such as the doctor's first check
+            pass
+        self.found["idle"] = self._percent_busy(float(idle_seconds))
         huge = self.shell.live.snapshot.by_id[huge_id]
         self._open(huge)
         self.pause(1)
@@ -162,6 +161,11 @@ class Scenes:
         with self.step("survey"):
             self.shell.pages.open("cleanup")
             self.until(lambda: self.shell.pages.currentWidget().review.survey)
+
+    def _percent_busy(self, seconds):
+        cpu = time.process_time()
+        self.pause(seconds)
+        return 100 * (time.process_time() - cpu) / seconds
 
     def _open(self, huge):
         view = self.history.view

@@ -60,13 +60,12 @@ class Store:
         return int(self._sql.execute("SELECT value FROM identity").fetchone()[0])
 
     def sessions(self) -> dict[str, Session]:
-        return {key: _session_decoder.decode(record) for key, record in self._sql.execute("SELECT * FROM sessions")}
+        return _by_key(self._sql.execute("SELECT record FROM sessions"))
 
     def some_sessions(self, keys: Iterable[str]) -> dict[str, Session]:
         """As stored now, which may be further on than what this process has read."""
-        query = "SELECT * FROM sessions WHERE key IN (SELECT value FROM json_each(?))"
-        rows = self._sql.execute(query, [msgspec.json.encode(list(keys)).decode()])
-        return {key: _session_decoder.decode(record) for key, record in rows}
+        query = "SELECT record FROM sessions WHERE key IN (SELECT value FROM json_each(?))"
+        return _by_key(self._sql.execute(query, [msgspec.json.encode(list(keys)).decode()]))
 
     def save(self, session: Session) -> None:
         self._sql.execute("REPLACE INTO sessions VALUES (?, ?)", [session.key, msgspec.msgpack.encode(session)])
@@ -125,6 +124,10 @@ class Store:
             GROUP BY number, is_prompt * (seq + 1) ORDER BY last
         """
         return list(map(Utterance._make, self._sql.execute(query, [key])))
+
+
+def _by_key(rows: Iterable[tuple[bytes]]) -> dict[str, Session]:
+    return {session.key: session for (record,) in rows for session in [_session_decoder.decode(record)]}
 
 
 def fold(text: str) -> bytes:

@@ -15,7 +15,7 @@ from dsh_companion.core.errors import Cancelled
 _DEBOUNCE_SECONDS = 0.05
 _SWEEP_SECONDS = 20.0
 _UNWATCHED_SWEEP_SECONDS = 2.0
-_SWEEP_DUTY = 400  # a sweep waits at least this many times its own duration, which keeps an idle app under 0.5% CPU
+_SWEEP_DUTY = 600  # a sweep waits at least this many times its own duration, which keeps an idle app under 0.5% CPU
 _FLOOD_SESSIONS = 150
 
 

@@ -22,7 +22,7 @@ from dsh_companion.core.dsh.registry import (
     registry_to_change,
     write_placements,
 )
-from dsh_companion.core.dsh.storages import projection_record, sidebar_values
+from dsh_companion.core.dsh.storages import projection_path, projection_record, sidebar_values
 from dsh_companion.core.errors import Refused, explain
 from dsh_companion.core.host.bridge import Bridge, HostError, HostSilent
 from dsh_companion.core.host.status import HostStatus, look
@@ -105,7 +105,7 @@ def tell(home: Home, host: HostStatus, snapshot: Snapshot, placements: list[Plac
         rows, untold = list(dict.fromkeys([*rows, *latest])), set[Placement]()
         for bridge in host.bridges:
             try:
-                untold.update(_tell_bridge(bridge, snapshot, wanted, rows))
+                untold.update(_tell_bridge(home, bridge, snapshot, wanted, rows))
             except HostSilent:
                 untold, silent = set(wanted), True
         waiting = [placement for placement in wanted if placement in untold]
@@ -171,7 +171,9 @@ def overwritten(home: Home, snapshot: Snapshot) -> list[Placement]:
     ]
 
 
-def _tell_bridge(bridge: Bridge, snapshot: Snapshot, placements: list[Placement], rows: list[str]) -> list[Placement]:
+def _tell_bridge(
+    home: Home, bridge: Bridge, snapshot: Snapshot, placements: list[Placement], rows: list[str]
+) -> list[Placement]:
     """Gives the placements that this DSH did not take."""
     loaded, refused = bridge.loaded() if rows else {}, []
     for id in rows:
@@ -190,7 +192,8 @@ def _tell_bridge(bridge: Bridge, snapshot: Snapshot, placements: list[Placement]
             bridge.order_pins(pinned, lambda id: id in snapshot.by_id and not snapshot.by_id[id].problem)
     with suppress(HostSilent):  # DSH reads whole logs for these, and only their titles depend on it
         for session in filter(None, (snapshot.by_id.get(placement.id) for placement in placements)):
-            if session.format == CURRENT_FORMAT:
+            # Without a cache record, DSH had no title for it before either.
+            if session.format == CURRENT_FORMAT and projection_path(home, session.id).exists():
                 with suppress(HostError):
                     bridge.call("remember", sessionId=session.id)
     return refused

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from dsh_companion.core.catalog.ids import Ids
@@ -20,14 +21,13 @@ from dsh_companion.core.i18n import tr
 
 def find_log(home: Home, wanted: str) -> Path:
     """By an id, its folder's name, or a unique prefix."""
-    projects: dict[str, list[str]] = {}
+    projects, name = dict[str, list[str]](), session_folder_name(wanted)
     for project in os.listdir(home.sessions):
         with suppress(OSError):
-            for name in os.listdir(os.path.join(home.sessions, project)):
-                projects.setdefault(name, []).append(project)
-    name = session_folder_name(wanted)
-    name = name if name in projects else Ids(projects).match(wanted)
-    logs = [log for project in projects[name] if (log := log_in(home, f"{project}/{name}"))]
+            projects[project] = os.listdir(os.path.join(home.sessions, project))
+    if not any(name in names for names in projects.values()):
+        name = Ids(chain.from_iterable(projects.values())).match(wanted)
+    logs = [log for project, names in projects.items() if name in names and (log := log_in(home, f"{project}/{name}"))]
     if not logs:
         raise Refused(tr("The session {id} has no log.", id=name))
     return max(logs, key=_is_where_it_belongs)

@@ -19,6 +19,7 @@ PLACE = "doctor"
 _PAUSE_MS = 1000  # a running turn changes the home many times a second
 _ROUND_MS = 10_000  # a stray file changes no snapshot, so there is also a regular round
 _ROUND_DUTY, _PAUSE_DUTY = 1000, 50  # each waits at least this many times what a check costs
+_FIRST_CHECK_FACTOR = 5  # it opens every log, and so takes that much longer than the later ones
 
 
 def install(shell: "Shell") -> None:
@@ -104,7 +105,7 @@ class Doctor(QObject):
         if findings is None:
             self._check_soon()
             return
-        cost_ms = 1000 * seconds if self.findings is not None else 0  # only the first check opens every log
+        cost_ms = 1000 * seconds / (_FIRST_CHECK_FACTOR if self.findings is None else 1)
         self._pause_ms = max(_PAUSE_MS, int(cost_ms * _PAUSE_DUTY))
         if not self._timer.isActive():
             self._timer.start(max(_ROUND_MS, int(cost_ms * _ROUND_DUTY)))

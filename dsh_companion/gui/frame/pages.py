@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
 
 from dsh_companion.core.catalog.snapshot import WorkspaceGroup
 from dsh_companion.core.display import one_line, size_text
@@ -54,7 +54,11 @@ class Pages(QStackedWidget):
         elif key not in self._built:
             self._built[key] = self._builders[key]()
             self.addWidget(self._built[key])
-        self.setCurrentWidget(self._built.get(key, self._sessions))
+        page, focus = self._built.get(key, self._sessions), QApplication.focusWidget()
+        leaves_focus = page is not self.currentWidget() and focus and self.isAncestorOf(focus)
+        self.setCurrentWidget(page)
+        if leaves_focus:  # Qt would give it to the page's first button, which may empty the Trash
+            page.setFocus()
         self._list_places()
         self.changed.emit()
 

@@ -97,7 +97,8 @@ class SessionsPage(QSplitter):
 
         def select() -> None:
             if first := self._live.snapshot.by_id.get(ids[0]):
-                self.reveal(first)
+                if not (self.in_front and self.table.select_key(first.key)):
+                    self.reveal(first)
                 wanted, table = set(ids), self.table
                 rows = [row for row, (session, _) in enumerate(table.rows.rows) if session.id in wanted]
                 table.set_selection(rows, table.currentIndex().row())
