@@ -35,6 +35,12 @@ def trusted_stamps(sessions: Iterable[Session], but: Container[str] = ()) -> dic
     return {s.key: s.stamp for s in sessions if s.summarized and not s.problem and s.key not in but}
 
 
+def stamp_now(home: Home, key: str) -> Stamp | None:
+    """What a full sweep would give for one folder."""
+    folder = home.sessions / key
+    return UNLISTABLE if files.is_link(folder) else stamp_of(str(folder), home.compressed)
+
+
 def stamp_of(folder: str, compressed: bool, retries: int = 5) -> Stamp | None:
     """None if the folder holds no log."""
     total, best, log = 0, (-1, False), None

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from dsh_companion.core.catalog.catalog import Catalog
 from dsh_companion.core.catalog.snapshot import Snapshot
 from dsh_companion.core.changes import guard
 from dsh_companion.core.changes.change import Change, Claim
@@ -41,9 +42,13 @@ def as_of(snapshot: Snapshot, change: Change) -> Change:
     return replace(change, claims=tuple(Claim.on(present[c.key]) if c.key in present else c for c in change.claims))
 
 
-def may_be_unguarded(host: HostStatus, snapshot: Snapshot) -> bool:
-    """DSH 0.1.2 takes no locks, and writes no log above v0."""
-    return host.running and not host.connected and not any(session.format for session in snapshot.sessions.values())
+def may_be_unguarded(catalog: Catalog, host: HostStatus, snapshot: Snapshot) -> bool:
+    """DSH 0.1.2 takes no locks, and writes no log above v0. A quick `snapshot` can have missed an upgrade."""
+
+    def is_all_v0(seen: Snapshot) -> bool:
+        return not any(session.format for session in seen.sessions.values())
+
+    return host.running and not host.connected and is_all_v0(snapshot) and is_all_v0(catalog.refresh())
 
 
 def work_in_progress(standings: list[Standing], reminders_too: bool = True) -> list[str]:

@@ -163,7 +163,7 @@ class _Batch:
     def _claim(
         self, claimer: Claimer, snapshot: Snapshot, host: HostStatus, stop: bool, progress: Progress
     ) -> set[int]:
-        stopped, unguarded = set(), may_be_unguarded(host, snapshot)
+        stopped, unguarded = set(), may_be_unguarded(self._catalog, host, snapshot)
         for index, change in list(self._live.items()):
             progress(0, 0)
             with self._attempt(index):

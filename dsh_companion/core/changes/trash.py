@@ -9,6 +9,7 @@ from typing import ClassVar, Literal
 import msgspec
 
 from dsh_companion.core import files, places, stored
+from dsh_companion.core.catalog.sweep import stamp_now
 from dsh_companion.core.changes.change import Change, Move, Stage, Steps
 from dsh_companion.core.display import now_ms
 from dsh_companion.core.dsh.home import Home
@@ -144,7 +145,7 @@ class Restoration(Change, frozen=True, kw_only=True, tag="restore"):
         aside, returned = originals_folder(stage.home) / self.name, set[str | None]()
         for number, item in enumerate(entry.items):
             move = Move(folder / str(number), stage.home.path(item.origin))
-            taken = item.kind == "session" and (item.session_id in stage.snapshot.by_id or item.session_id in returned)
+            taken = item.kind == "session" and (item.session_id in returned or _has_log(stage, item.session_id))
             if item.kind == "cache":
                 steps.followups.append(Move(stage.folder / str(number), move.target))
             elif not os.path.lexists(move.source):
@@ -169,6 +170,12 @@ def originals_folder(home: Home) -> Path:
     return home.companion / "originals"
 
 
+def _has_log(stage: Stage, session_id: str | None) -> bool:
+    """The disk is asked too, since the snapshot may still list a folder that has lost its log."""
+    sessions = stage.snapshot.sessions.values() if session_id in stage.snapshot.by_id else ()
+    return any(stamp_now(stage.home, session.key) for session in sessions if session.id == session_id)
+
+
 def _would_break_list(stage: Stage, move: Move) -> bool:
     home, (source, target) = stage.home, move
     if not target.is_relative_to(home.sessions) or files.is_link(source):
@@ -189,7 +196,7 @@ def _check_session_is_there(stage: Stage, target: Path) -> None:
     """A file put back alone would stand in its session's way, and an old log would pose as the session."""
     if target.parent.parent.parent == stage.home.sessions:
         key = target.parent.relative_to(stage.home.sessions).as_posix()
-        if key not in stage.snapshot.sessions and (log_kind(target.name) or not target.parent.is_dir()):
+        if not stamp_now(stage.home, key) and (log_kind(target.name) or not target.parent.is_dir()):
             raise Refused(tr("These files belong to a session that is gone. Restore that session first."))
 
 

@@ -101,7 +101,7 @@ def plan_deletion(catalog: Catalog, wanted: Collection[str]) -> DeletionPlan:
     for bridge in host.bridges:
         for standing in bridge.inspect(list(ids)):
             standings[standing.id].append(standing)
-    unguarded, locks = may_be_unguarded(host, snapshot), SessionLocks(catalog.home)
+    unguarded, locks = may_be_unguarded(catalog, host, snapshot), SessionLocks(catalog.home)
 
     def is_locked(claim: Claim) -> bool:
         holders = [standing for standing in standings.get(claim.id, []) if standing.loaded]

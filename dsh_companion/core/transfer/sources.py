@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dsh_companion.core.catalog.reading import starting_point
 from dsh_companion.core.catalog.session import Session
 from dsh_companion.core.catalog.snapshot import Snapshot
-from dsh_companion.core.catalog.sweep import UNLISTABLE, stamp_of, sweep, trusted_stamps
+from dsh_companion.core.catalog.sweep import stamp_now, sweep, trusted_stamps
 from dsh_companion.core.dsh import attachments
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.problems import Problem
@@ -49,19 +49,21 @@ class Source(NamedTuple):
             raise Stale(tr("“{title}” was edited during the export. Export it again.", title=self.session.name))
 
 
-def families(home: Home, last_seen: Snapshot, wanted: Iterable[str]) -> list[Session]:
+def families(home: Home, last_seen: Snapshot, wanted: Collection[str]) -> list[Session]:
     """`Snapshot.families` as they are now. An export needs only headers, and so never waits for the catalog."""
     known, trusted = last_seen.sessions, trusted_stamps(last_seen.sessions.values())
     sessions = {
         key: known[key] if key in trusted else starting_point(home, key, stamp, None)
         for key, stamp in sweep(home, trusted).items()
     }
-    return [
-        starting_point(home, session.key, stamp_of(str(session.folder(home)), home.compressed) or UNLISTABLE, None)
-        if session.key in trusted
-        else session
-        for session in Snapshot(sessions, Registry()).families(wanted)
-    ]
+    members = Snapshot(sessions, Registry()).families(wanted)
+    for index, member in enumerate(members):
+        if member.key in trusted:
+            stamp = stamp_now(home, member.key)
+            if not stamp or (fresh := starting_point(home, member.key, stamp, None)).header != member.header:
+                return families(home, Snapshot({}, Registry()), wanted)  # it may be another family by now
+            members[index] = fresh
+    return members
 
 
 def look_over(home: Home, session: Session, meter: Meter) -> Source:
