@@ -75,7 +75,7 @@ def _assistant(home: Home, sessions: list[Session], deliver: Callable[[_Reading]
     def converse() -> None:
         assert process.stdin
         assert process.stdout
-        with suppress(OSError, ValueError, OverflowError, MemoryError), process.stdout as answers:
+        with suppress(OSError, msgspec.DecodeError, ValueError, OverflowError, MemoryError), process.stdout as answers:
             with process.stdin as task:
                 task.write(msgspec.msgpack.encode((os.fsencode(home.sessions), sessions)))
             while length := int.from_bytes(answers.read(_LENGTH_BYTES)):
@@ -92,13 +92,17 @@ def _assistant(home: Home, sessions: list[Session], deliver: Callable[[_Reading]
 
 
 def assist() -> None:
-    """The whole life of an assistant. If its parent dies, the broken pipe ends it."""
-    if sys.platform != "win32":
-        os.nice(10)
-    folder, sessions = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=tuple[bytes, list[Session]])
-    for session in sessions:
-        excerpts: list[Excerpt] = []
-        done = summarize(Path(os.fsdecode(folder), session.key, session.stamp.log_name), session, excerpts.append)
-        answer = msgspec.msgpack.encode(_Reading(done, excerpts))
-        sys.stdout.buffer.write(len(answer).to_bytes(_LENGTH_BYTES) + answer)
-        sys.stdout.buffer.flush()
+    """The whole life of an assistant. If its parent dies, the broken pipe ends it.
+
+    No error gets out: the parent reads what is left, and a frozen program would show the error in a message box.
+    """
+    with suppress(Exception), open(sys.stdout.fileno(), "wb", closefd=False) as answers:
+        if sys.platform != "win32":
+            os.nice(10)
+        folder, sessions = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=tuple[bytes, list[Session]])
+        for session in sessions:
+            excerpts: list[Excerpt] = []
+            done = summarize(Path(os.fsdecode(folder), session.key, session.stamp.log_name), session, excerpts.append)
+            answer = msgspec.msgpack.encode(_Reading(done, excerpts))
+            answers.write(len(answer).to_bytes(_LENGTH_BYTES) + answer)
+            answers.flush()

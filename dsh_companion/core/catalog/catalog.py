@@ -13,7 +13,7 @@ from typing import TypeVar
 from dsh_companion.core import places
 from dsh_companion.core.catalog.session import Session, Stamp
 from dsh_companion.core.catalog.snapshot import Snapshot
-from dsh_companion.core.catalog.store import DAMAGE, Store, visit
+from dsh_companion.core.catalog.store import DAMAGE, Excerpt, Store, visit
 from dsh_companion.core.catalog.sweep import sweep, trusted_stamps
 from dsh_companion.core.dsh.home import Home
 from dsh_companion.core.dsh.log import START
@@ -135,9 +135,19 @@ class Catalog:
         stored, sessions = store.some_sessions(stamps), dict(self._sessions)
         starts = [starting_point(self.home, key, stamp, stored.get(key)) for key, stamp in stamps.items()]
         starts.sort(key=lambda session: -session.active_at)
-        store.forget(session.key for session in starts if session.cursor == START and session.key in stored)
+        outdated = {session.key for session in starts if session.cursor == START} & stored.keys()
         for session in starts:
             sessions.setdefault(session.key, session)
+
+        def make_room(key: str) -> None:
+            """Not earlier: a commit must never leave a session out that another companion takes to be stored."""
+            if key in outdated:
+                outdated.remove(key)
+                store.forget([key])
+
+        def keep(key: str, excerpt: Excerpt) -> None:
+            make_room(key)
+            store.add(key, excerpt)
 
         def show_progress() -> float:
             store.commit()
@@ -148,8 +158,9 @@ class Catalog:
 
         pause = _PREVIEW_SECONDS * (1 + len(sessions) / 5000)
         due = time.monotonic() + pause if self._sessions else show_progress()
-        with closing(summarize_all(self.home, [s for s in starts if not s.summarized], store.add)) as summarized:
+        with closing(summarize_all(self.home, [s for s in starts if not s.summarized], keep)) as summarized:
             for session in chain((session for session in starts if session.summarized), summarized):
+                make_room(session.key)
                 store.save(session)
                 sessions[session.key] = session
                 if time.monotonic() >= due:

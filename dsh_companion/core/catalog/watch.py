@@ -75,6 +75,7 @@ class Watcher(Background):
         while self._wake.wait(max(0, due - time.monotonic())) and time.monotonic() < due:
             self._stopping.wait(_DEBOUNCE_SECONDS)
             if (keys := self._take_hints()) and len(keys) > _FLOOD_SESSIONS:
+                self.hint()  # one sweep for them all, as soon as we have stopped listening
                 return False
             self._refresh(keys)
         self._refresh(None)

@@ -4,9 +4,11 @@ import os
 import subprocess
 import sys
 
+import msgspec
 import psutil
 import pytest
 
+from dsh_companion import ASSISTANT_ARGUMENT
 from dsh_companion.core import files, places
 from dsh_companion.core.catalog import assistants, catalog
 from dsh_companion.core.catalog.catalog import Catalog
@@ -83,3 +85,16 @@ def test_cancelling_ends_the_assistants(home, started, monkeypatch):
     assert len(started) == 2
     assert not any(psutil.pid_exists(process.pid) for process in started if sys.platform != "win32")
     assert all(process.returncode is not None for process in started)
+
+
+@pytest.mark.parametrize("sent", [0, 20, None], ids=["before-the-task", "within-it", "after-it"])
+def test_an_assistant_whose_parent_dies_ends_without_an_error(home, sent):
+    """A frozen program without a console would show any error in a message box."""
+    task = msgspec.msgpack.encode((os.fsencode(home.sessions), list(Catalog(home).refresh().sessions.values())))
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-m", "dsh_companion", ASSISTANT_ARGUMENT], **pipes) as process:
+        process.stdout.close()
+        process.stdin.write(task[:sent])
+        process.stdin.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 0

@@ -105,6 +105,24 @@ def test_first_refresh_shows_rows_before_titles_and_can_be_cancelled(home, catal
     assert sorted(session.name for session in catalog.refresh().roots) == ["a", "b", "c"]
 
 
+def test_a_cancelled_refresh_takes_no_text_from_another_companion(home, catalog, monkeypatch):
+    torn, newer = add_session(home, "Torn"), add_session(home, "Newer")
+    (behind := Catalog(home)).refresh()
+    newer.exchange("more", "reply")
+    newer.save(home)
+    FAULTS[Problem.TORN](torn.path)
+    catalog.refresh()
+
+    def cancel(_):
+        raise Cancelled
+
+    monkeypatch.setattr("dsh_companion.core.catalog.catalog._PREVIEW_SECONDS", 0)
+    with pytest.raises(Cancelled):
+        behind.refresh(cancel)
+    catalog.refresh()
+    assert len(catalog.query(lambda store: store.matches("torn prompt"))) == 1
+
+
 FAULTS = {
     Problem.TORN: lambda path: path.write_bytes(path.read_bytes()[:-10]),
     Problem.DAMAGED_FRAME: lambda path: path.write_bytes(path.read_bytes()[:400] + b"rot" + path.read_bytes()[403:]),
@@ -230,3 +248,20 @@ def test_watcher_sits_out_a_flood_misses_nothing_and_then_listens_again(home, ca
     finally:
         watcher.stop()
     assert snapshots[-1].sessions == Catalog(home).refresh().sessions
+
+
+def test_what_a_flood_changed_is_shown_without_waiting_for_a_sweep(home, catalog, monkeypatch):
+    log, snapshots = add_session(home), []
+    monkeypatch.setattr(FileEvents, "watch", lambda _: False)
+    monkeypatch.setattr(watch, "_FLOOD_SESSIONS", 0)
+    monkeypatch.setattr(watch, "_UNWATCHED_SWEEP_SECONDS", 600)
+    watcher = Watcher(catalog, snapshots.append, snapshots.append)
+    watcher._take_hints()
+    watcher.start()
+    try:
+        wait_until(lambda: snapshots and snapshots[-1].roots[0].summarized)
+        files.remove(log.path.parent)
+        watcher.hint(str(log.path))
+        wait_until(lambda: not snapshots[-1].roots, timeout=10)
+    finally:
+        watcher.stop()
