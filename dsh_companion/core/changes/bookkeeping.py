@@ -192,8 +192,8 @@ def _tell_bridge(
             bridge.order_pins(pinned, lambda id: id in snapshot.by_id and not snapshot.by_id[id].problem)
     with suppress(HostSilent):  # DSH reads whole logs for these, and only their titles depend on it
         for session in filter(None, (snapshot.by_id.get(placement.id) for placement in placements)):
-            # Without a cache record, DSH had no title for it before either.
-            if session.format == CURRENT_FORMAT and projection_path(home, session.id).exists():
+            # Without a cache record, DSH had no title for it before either. But the doctor leaves a fork's to DSH.
+            if session.format == CURRENT_FORMAT and (session.is_fork or projection_path(home, session.id).exists()):
                 with suppress(HostError):
                     bridge.call("remember", sessionId=session.id)
     return refused

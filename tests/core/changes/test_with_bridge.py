@@ -17,7 +17,7 @@ from dsh_companion.core.files import remove
 from dsh_companion.core.host.bridge import Bridge
 from dsh_companion.core.host.status import look
 from tests.support.busy import keep_busy
-from tests.support.homes import add_session, contents, mark, standing
+from tests.support.homes import add_session, contents, mark, new_log, standing
 from tests.support.real_dsh import wait_until
 
 
@@ -71,6 +71,23 @@ def test_session_absent_at_boot_returns_with_title_place_and_marks(home, cli, st
     assert standing(home) == before
     expect(row(page, "购物车")).to_have_count(1)
     wait_until(lambda: dsh.sessions()[logs[1].id].get("projections", {}).get("values", {}).get("title") == "购物车")
+
+
+def test_restored_imported_and_mended_sessions_have_titles_after_a_reload(home, cli, start_dsh, browser, tmp_path):
+    restored, imported = (add_session(home, title) for title in ("Restored", "Imported"))
+    cli("export", imported.id, "-o", tmp_path / "out.zip")
+    cli("delete", imported.id, "--permanent", "--yes")
+    dsh = start_dsh(connected=True)
+    (fork := (mended := new_log(home, "Mended")).fork()).title("Forked")
+    for log in (mended, fork):
+        folder = log.save(home).parent
+        folder.rename(f"{folder} - Copy")
+    assert cli("doctor", "--fix", "--yes").status == 0
+    assert cli("import", tmp_path / "out.zip", "--yes").status == 0
+    assert cli("delete", restored.id, "--yes").status == cli("trash", "restore", restored.id, "--yes").status == 0
+    page = dsh.open_page(browser)
+    for title in ("Restored", "Imported", "Mended", "Forked"):
+        expect(row(page, title)).to_have_count(1)
 
 
 def test_failure_midway_leaves_the_session_pinned_listed_and_usable(home, catalog, project, start_dsh, monkeypatch):
