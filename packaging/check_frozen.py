@@ -48,8 +48,9 @@ def check(built: Path, scratch: Path) -> None:
     sessions = [replace(s, cursor=START, summary=Summary()) for s in Catalog(home).refresh().sessions.values()]
     task = msgspec.msgpack.encode((os.fsencode(home.sessions), sessions))
     for program in ("dsh-companion", "dsh-companion-window"):
-        assistant = subprocess.run([built / program, ASSISTANT_ARGUMENT], input=task, capture_output=True, check=True)
-        assert "购物车重构".encode() in assistant.stdout, f"{program} is no assistant to the catalog"
+        with (answers := scratch / f"{program}.answers").open("wb") as output:  # Wine's desktop would hold a pipe open
+            subprocess.run([built / program, ASSISTANT_ARGUMENT], input=task, stdout=output, check=True, timeout=60)
+        assert "购物车重构".encode() in answers.read_bytes(), f"{program} is no assistant to the catalog"
 
     remove(places.cache_root())
     with subprocess.Popen([built / "dsh-companion-window", "--home", home.root]) as window:

@@ -23,7 +23,8 @@ if [ ! -e "$work/ready" ]; then
   touch "$work/ready"
 fi
 WINEPATH="$(winepath -w "$work/python");$(winepath -w "$work/python/Library/bin")"
-export WINEPATH
+PYTHONPATH=$(winepath -w "$PWD")
+export WINEPATH PYTHONPATH
 
 python() { wine "$work/python/python.exe" "$@" </dev/null 2>&1 | cat; }
 
@@ -35,7 +36,7 @@ case ${1:-} in
     ;;
   build)
     python -m PyInstaller --noconfirm --log-level WARN --workpath build/wine/work --distpath build/wine/dist packaging/dsh-companion.spec
-    PYTHONPATH=. python packaging/check_frozen.py build/wine/dist/dsh-companion
+    python packaging/check_frozen.py build/wine/dist/dsh-companion
     ;;
   *) sed -n '2,4s/^# //p' "$0" >&2 && exit 2 ;;
 esac

@@ -81,14 +81,13 @@ def _assistant(home: Home, sessions: list[Session], deliver: Callable[[_Reading]
             while length := int.from_bytes(answers.read(_LENGTH_BYTES)):
                 deliver(_reading_decoder.decode(answers.read(length)))
 
-    thread = threading.Thread(target=converse, name="assistant", daemon=True)
-    thread.start()
+    # Never joined: the pipe stays open for as long as any process that has inherited it lives.
+    threading.Thread(target=converse, name="assistant", daemon=True).start()
     try:
         yield
     finally:
         process.kill()
         process.wait()
-        thread.join()
 
 
 def assist() -> None:
