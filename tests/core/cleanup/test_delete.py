@@ -313,8 +313,11 @@ def test_a_fault_at_any_step_loses_nothing(home, cli, command, how):
             kept = [name for name in whole if how == "kill" or "session_projcache" not in name]
             assert [name for name in kept if now.get(name) != whole[name]] == []
     is_for_good = command[-1] in ("--permanent", "purge")
-    assert len(endings) > 1
-    assert ("gone" in endings) == is_for_good
+    if (sys.platform, command[-1], how) == ("win32", "purge", "full"):  # no folder is synced, so no write follows it
+        assert endings == {"trash"}
+    else:
+        assert len(endings) > 1
+        assert ("gone" in endings) == is_for_good
 
 
 @pytest.mark.parametrize("name", ["v0", "upgraded"])
