@@ -48,7 +48,7 @@ def settle(catalog: Catalog) -> Receipt:
         notes = recover(catalog)
         snapshot = catalog.refresh()
         host = bookkeeping.host_now(home, snapshot)
-        notes += bookkeeping.tell(home, host, snapshot, [], [])
+        notes += bookkeeping.tell(home, host, snapshot, [], [], [])
         receipt = Receipt() if host.running else _run_queue(catalog)
         forget_dead_hosts(home)
     receipt.notes = list(dict.fromkeys(receipt.notes + notes))

@@ -87,10 +87,12 @@ def host_now(home: Home, snapshot: Snapshot) -> HostStatus:
     return look(home, (session.key for session in newest_first if session.stamp.log_name))
 
 
-def tell(home: Home, host: HostStatus, snapshot: Snapshot, placements: list[Placement], rows: list[str]) -> list[str]:
-    """Bring DSH's page in line with the disk for `rows`, and its registry with `placements`. Gives notes for the user.
+def tell(
+    home: Home, host: HostStatus, snapshot: Snapshot, placements: list[Placement], rows: list[str], edited: list[str]
+) -> list[str]:
+    """Bring DSH's page in line with the disk for `rows` and `edited`, and its registry with `placements`.
 
-    What cannot be done now is stored, and tried again by each later call.
+    What cannot be done now is stored, and tried again by each later call. Gives notes for the user.
     """
     stored_before = waiting_placements(home)
     latest = {placement.id: placement for placement in (*overwritten(home, snapshot), *stored_before, *placements)}
@@ -98,11 +100,12 @@ def tell(home: Home, host: HostStatus, snapshot: Snapshot, placements: list[Plac
     wanted = [
         placement if id in snapshot.by_id or placement.leftover else Placement(id) for id, placement in latest.items()
     ]
-    if wanted and not host.running:  # a DSH that we have missed would overwrite what we write
-        host = host_now(home, snapshot)
+    if not host.running:  # one may have started since, and any that we miss would overwrite what we write
+        host = host_now(home, snapshot) if wanted else look(home)
+    _recache(home, host, edited)
     notes, waiting, silent = list[str](), wanted, bool(host.trouble)
     if host.connected:
-        rows, untold = list(dict.fromkeys([*rows, *latest])), set[Placement]()
+        rows, untold = list(dict.fromkeys([*rows, *edited, *latest])), set[Placement]()
         for bridge in host.bridges:
             try:
                 untold.update(_tell_bridge(home, bridge, snapshot, wanted, rows))
@@ -129,7 +132,7 @@ def tell(home: Home, host: HostStatus, snapshot: Snapshot, placements: list[Plac
     return notes
 
 
-def recache(home: Home, host: HostStatus, session_ids: list[str]) -> None:
+def _recache(home: Home, host: HostStatus, session_ids: list[str]) -> None:
     """A running DSH serves its own copy of a cache record, which still has the text from before an edit."""
     for bridge in host.bridges:
         for id in session_ids:

@@ -109,9 +109,7 @@ def _conclude(catalog: Catalog, journal: Journal, host: HostStatus | None = None
     snapshot, notes = catalog.refresh(keys=touched), []
     edited = [snapshot.sessions[key].id for key in rewritten if key in snapshot.sessions]
     if placements or rows or edited:
-        host = host if host and host.running else look(catalog.home)  # one may have started meanwhile
-        bookkeeping.recache(catalog.home, host, edited)
-        notes = bookkeeping.tell(catalog.home, host, snapshot, placements, rows + edited)
+        notes = bookkeeping.tell(catalog.home, host or HostStatus(), snapshot, placements, rows, edited)
     queue.dequeue_sessions(catalog.home, {placement.id for placement in placements} - snapshot.by_id.keys())
     notes += erase_traces(catalog.home, {id for part in done for id in part.erased} - snapshot.by_id.keys())
     return notes + journal.close()
