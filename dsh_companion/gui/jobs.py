@@ -53,8 +53,10 @@ class Jobs(QObject):
         label: str | None = None,
         latest: str | None = None,
     ) -> Job:
-        """`work` must not touch Qt, nor import a module that does: PySide makes each class when it is first named,
-        and crashes if two threads do so at once. It gets a `Progress`, which raises `Cancelled` after a cancel.
+        """`work` gets a `Progress`, which raises `Cancelled` once the job is cancelled.
+
+        It may use Qt's values, such as an image, but no widget. Nor may it import a module that names Qt classes:
+        PySide makes each when it is first named, and can crash if two threads do so at once.
 
         `failed` gets the sentence of a refusal or a disk error. Nothing is called back once `owner` is deleted.
         With a `label`, the status bar shows progress and Cancel. A job cancels the one before it with the same

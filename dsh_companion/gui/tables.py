@@ -36,6 +36,11 @@ class FlatTable(QTableView):
         spans = map(selection.at, range(selection.count()))
         return sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
 
+    def ensure_selection(self) -> None:
+        """Qt selects a row only when it becomes the current one."""
+        if not self.selected_rows:
+            self.selectRow(max(0, self.currentIndex().row()))
+
     def set_selection(self, rows: Iterable[int], current: int) -> None:
         """Without scrolling. A `current` of -1 is none."""
         model, chosen, selection = self.model(), set(rows), QItemSelection()

@@ -101,5 +101,5 @@ class Checklist(FlatTable):
     def focusInEvent(self, event: QFocusEvent) -> None:
         """The selection is all that shows where the focus is, and what Space would tick."""
         super().focusInEvent(event)
-        if event.reason() != Qt.FocusReason.MouseFocusReason and not self.selected_rows:
-            self.selectRow(max(0, self.currentIndex().row()))
+        if event.reason() != Qt.FocusReason.MouseFocusReason:
+            self.ensure_selection()

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from dsh_companion.core.i18n import tr
 from dsh_companion.gui import theme
+from dsh_companion.gui.tables import Index
 from dsh_companion.gui.widgets import draw_line, tooltip
 
 
@@ -60,12 +61,10 @@ class _PlaceDelegate(QStyledItemDelegate):
         super().__init__(sidebar)
         self._sidebar = sidebar
 
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(100, option.fontMetrics.height() + 15)
 
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         place, colors, align = self._sidebar.places[index.row()], theme.colors(), Qt.AlignmentFlag
         area, selected = option.rect.adjusted(9, 0, -9, 0), bool(option.state & QStyle.StateFlag.State_Selected)
         painter.save()

@@ -7,6 +7,7 @@ from dsh_companion.core.history.reading import History, Shown
 from dsh_companion.gui import theme
 from dsh_companion.gui.history.blocks import Message, Part, Target, entry_key, exchange_key, stretch_of
 from dsh_companion.gui.history.parts import copy_text
+from dsh_companion.gui.history.rendering import render, text_to_copy
 from dsh_companion.gui.history.view import HistoryView
 from dsh_companion.gui.shell import Shell
 
@@ -46,8 +47,6 @@ class Commands:
 
     def copy(self) -> None:
         """The selected text; else the picked entry, or the prompts of all the picked exchanges."""
-        from dsh_companion.gui.history.rendering import render, text_to_copy
-
         view, shell, transcript = self._view, self._shell, self._view.transcript
         if not (session := self._reader.session):
             return

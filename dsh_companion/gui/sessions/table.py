@@ -132,8 +132,8 @@ class SessionTable(FlatTable):
         row = self.currentIndex().row()
         if row < 0 or event.key() not in (Qt.Key.Key_Left, Qt.Key.Key_Right):
             super().keyPressEvent(event)
-            if event.key() in _CHOOSING_KEYS and not self.selected and self.rows.rows:
-                self.selectRow(max(0, self.currentIndex().row()))  # Qt selects only when the current row changes
+            if event.key() in _CHOOSING_KEYS:
+                self.ensure_selection()
             return
         session, depth = self.rows.rows[row]
         if (event.key() == Qt.Key.Key_Right) != (session.key in self.opened) and self.rows.snapshot.children(session):
